@@ -1,0 +1,23 @@
+const providers = 'metal|aws|hetzner';
+
+const forbid = (name, from, to) => ({
+  name,
+  severity: 'error',
+  from: { path: from, pathNot: '\\.test\\.ts$' },
+  to,
+});
+
+export default {
+  forbidden: [
+    forbid('net-imports-nothing', '^src/net/', { path: '^src/', pathNot: '^src/net/' }),
+    forbid('kube-knows-no-balancers', '^src/kube/', { path: '^src/', pathNot: '^src/(kube|net)/' }),
+    forbid('targets-below-providers', '^src/targets/', { path: `^src/(cli|${providers})/` }),
+    forbid('providers-stand-alone', `^src/(${providers})/`, {
+      path: `^src/(cli|${providers})/`,
+      pathNot: '^src/$1/',
+    }),
+    forbid('product-needs-no-lab', '^src/', { path: '^(lab|test|bench|scripts)/' }),
+    forbid('no-cycles', '^src/', { circular: true }),
+  ],
+  options: { doNotFollow: { path: 'node_modules' }, tsPreCompilationDeps: true },
+};
