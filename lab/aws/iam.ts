@@ -1,0 +1,46 @@
+import { readFileSync } from 'node:fs';
+
+export interface Statement {
+  Effect: 'Allow' | 'Deny';
+  Action: string | string[];
+  Resource: string | string[];
+}
+
+export interface Policy {
+  Statement: Statement[];
+}
+
+export const allowEverything: Policy = {
+  Statement: [{ Effect: 'Allow', Action: '*', Resource: '*' }],
+};
+
+/** The union of the named files in docs/iam, so that tests run with the rights that users grant. */
+export function shippedPolicy(...names: string[]): Policy {
+  const read = (name: string): Policy =>
+    JSON.parse(
+      readFileSync(new URL(`../../docs/iam/${name}.json`, import.meta.url), 'utf8'),
+    ) as Policy;
+  return { Statement: names.flatMap((name) => read(name).Statement) };
+}
+
+export function deny(policy: Policy, ...actions: string[]): Policy {
+  return { Statement: [...policy.Statement, { Effect: 'Deny', Action: actions, Resource: '*' }] };
+}
+
+export function matchesWildcard(pattern: string, text: string): boolean {
+  if (!pattern.includes('*')) return pattern === text;
+  const parts = pattern.split('*').map((part) => part.replace(/\W/g, '\\$&'));
+  return new RegExp(`^${parts.join('.*')}$`).test(text);
+}
+
+export function allows(policy: Policy, action: string, resource: string): boolean {
+  const applying = policy.Statement.filter(
+    (statement) =>
+      [statement.Action].flat().some((pattern) => matchesWildcard(pattern, action)) &&
+      [statement.Resource].flat().some((pattern) => matchesWildcard(pattern, resource)),
+  );
+  if (applying.some((statement) => 'Condition' in statement)) {
+    throw new Error('the stand-in does not evaluate IAM conditions');
+  }
+  return applying.length > 0 && applying.every((statement) => statement.Effect === 'Allow');
+}

@@ -1,0 +1,226 @@
+import { Agent as HttpAgent } from 'node:http';
+import { Agent as HttpsAgent } from 'node:https';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { AssumeRoleCommand } from '@aws-sdk/client-sts';
+import { Counter, Histogram, type Registry } from 'prom-client';
+import { AwsError, isThrottled, toAwsError } from './errors.ts';
+import { Limiter, type UrgencySource } from './limiter.ts';
+import { type AwsService, defaultRates, type RateRule } from './settings.ts';
+
+export interface Role {
+  arn: string;
+  externalId?: string | undefined;
+}
+
+export interface CallOptions {
+  /** `normal` by default. */
+  urgency?: UrgencySource | undefined;
+  signal?: AbortSignal | undefined;
+  /** Calls as this role, within its account's budget. */
+  role?: Role | undefined;
+}
+
+/** Any command of the SDK. Import commands by name, so that the bundle holds no others. */
+export interface AwsCommand<Output> {
+  input: object;
+  resolveMiddleware(...args: never[]): (args: never) => Promise<{ output: Output }>;
+}
+
+/** Sends commands within the account's budget, with retries. Failures are `AwsError`s. */
+export interface AwsApi {
+  send<Output>(
+    service: AwsService,
+    command: AwsCommand<Output>,
+    options?: CallOptions,
+  ): Promise<Output>;
+}
+
+export interface AwsSettings {
+  clusterName: string;
+  /** From the SDK's own sources when not given. */
+  region?: string | undefined;
+  endpoints?: Partial<Record<AwsService, string>> | undefined;
+  /** Every rule that matches an action applies, in place of its default. */
+  rates?: RateRule[] | undefined;
+  maxRetries?: number | undefined;
+  metrics?: Registry | undefined;
+}
+
+interface Credentials {
+  accessKeyId: string;
+  secretAccessKey: string;
+  sessionToken: string | undefined;
+  expiration: Date | undefined;
+}
+
+interface SdkClient {
+  send(command: unknown, options: { abortSignal: AbortSignal | undefined }): Promise<unknown>;
+}
+
+/** The clients of one identity: the controller's own, or a role with an external ID. */
+interface Session {
+  clients: Partial<Record<AwsService, Promise<SdkClient>>>;
+  credentials?: Promise<Credentials> | undefined;
+  refreshAt: number;
+}
+
+/** After a lost reply only these are sent again; for the rest the caller must look first. */
+const repeatable = /^(Describe|Register|Deregister|AssumeRole|Modify|Set|AddTags|RemoveTags)/;
+const mostTransientRetries = 2;
+const mostSessions = 1000;
+
+// Class names do not survive bundling, but the command's schema holds the action's name.
+const actionOf = (command: object): string => (command as { schema: string[] }).schema[2] ?? '';
+
+export class AwsClient implements AwsApi {
+  readonly #settings: AwsSettings;
+  readonly #sessions = new Map<string, Session>();
+  readonly #limiters = new Map<string, Map<RateRule, Limiter>>();
+  readonly #httpAgent = new HttpAgent({ keepAlive: true });
+  readonly #httpsAgent = new HttpsAgent({ keepAlive: true });
+  readonly #calls: Counter<'service' | 'action' | 'code'>;
+  readonly #duration: Histogram<'service' | 'action'>;
+  readonly #wait: Histogram<'service'>;
+
+  constructor(settings: AwsSettings) {
+    this.#settings = settings;
+    const registers = settings.metrics ? [settings.metrics] : [];
+    const buckets = [0.01, 0.05, 0.25, 1, 5, 30];
+    this.#calls = new Counter({
+      name: 'fairlead_aws_calls_total',
+      help: 'Attempts to call AWS, by error code or OK.',
+      labelNames: ['service', 'action', 'code'],
+      registers,
+    });
+    this.#duration = new Histogram({
+      name: 'fairlead_aws_call_duration_seconds',
+      help: 'How long AWS took to answer.',
+      labelNames: ['service', 'action'],
+      buckets,
+      registers,
+    });
+    this.#wait = new Histogram({
+      name: 'fairlead_aws_limiter_wait_seconds',
+      help: 'How long calls waited for the budget of their account.',
+      labelNames: ['service'],
+      buckets,
+      registers,
+    });
+  }
+
+  async send<Output>(
+    service: AwsService,
+    command: AwsCommand<Output>,
+    options: CallOptions = {},
+  ): Promise<Output> {
+    const { urgency = 'normal', signal, role } = options;
+    const action = actionOf(command);
+    const limiters = this.#limitersFor(role?.arn.split(':')[4] ?? 'own', service, action);
+    const secret = (command.input as { ExternalId?: string }).ExternalId;
+    const client = await this.#client(service, role);
+    for (let retries = 0, failures = 0; ; retries++) {
+      const waited = this.#wait.startTimer({ service });
+      for (const limiter of limiters) await limiter.acquire(urgency, signal);
+      waited();
+      const answered = this.#duration.startTimer({ service, action });
+      let error: AwsError;
+      try {
+        const output = await client.send(command, { abortSignal: signal });
+        this.#calls.inc({ service, action, code: 'OK' });
+        return output as Output;
+      } catch (thrown) {
+        signal?.throwIfAborted();
+        // Assuming the role failed, and has had its own retries.
+        if (thrown instanceof AwsError) throw thrown;
+        error = toAwsError(action, thrown, secret);
+      } finally {
+        answered();
+      }
+      this.#calls.inc({ service, action, code: error.code });
+      const throttled = isThrottled(error);
+      if (throttled) for (const limiter of limiters) limiter.slowDown();
+      if (retries >= (this.#settings.maxRetries ?? 10)) throw error;
+      if (throttled) continue;
+      if (!error.transient || !repeatable.test(action) || failures >= mostTransientRetries)
+        throw error;
+      await sleep(50 * 4 ** failures++ * (0.5 + Math.random()), undefined, { signal });
+    }
+  }
+
+  close(): void {
+    this.#httpAgent.destroy();
+    this.#httpsAgent.destroy();
+  }
+
+  #limitersFor(account: string, service: AwsService, action: string): Limiter[] {
+    const applies = (rule: RateRule): boolean =>
+      rule.service === service && rule.actions.test(action);
+    const given = this.#settings.rates?.filter(applies) ?? [];
+    const rules = given.length > 0 ? given : defaultRates.filter(applies).slice(0, 1);
+    const limiters = this.#limiters.get(account) ?? new Map<RateRule, Limiter>();
+    this.#limiters.set(account, limiters);
+    return rules.map((rule) => {
+      const limiter = limiters.get(rule) ?? new Limiter(rule.rate, rule.burst);
+      limiters.set(rule, limiter);
+      return limiter;
+    });
+  }
+
+  #client(service: AwsService, role: Role | undefined): Promise<SdkClient> {
+    const key = role ? `${role.arn} ${role.externalId ?? ''}` : '';
+    let session = this.#sessions.get(key);
+    if (!session) {
+      if (this.#sessions.size >= mostSessions) this.#sessions.clear();
+      this.#sessions.set(key, (session = { clients: {}, refreshAt: 0 }));
+    }
+    const { region, endpoints } = this.#settings;
+    const credentials = role && ((): Promise<Credentials> => this.#credentials(session, role));
+    return (session.clients[service] ??= import('./sdk.ts').then(
+      ({ clients }) =>
+        new clients[service]({
+          ...(region && { region }),
+          ...(endpoints?.[service] && { endpoint: endpoints[service] }),
+          ...(credentials && { credentials }),
+          // Retries happen in `send`, where each one waits its turn.
+          maxAttempts: 1,
+          cacheMiddleware: true,
+          requestHandler: {
+            httpAgent: this.#httpAgent,
+            httpsAgent: this.#httpsAgent,
+            connectionTimeout: 5000,
+            socketTimeout: 20_000,
+          },
+        }) as SdkClient,
+    ));
+  }
+
+  #credentials(session: Session, role: Role): Promise<Credentials> {
+    if (session.credentials && Date.now() < session.refreshAt) return session.credentials;
+    session.refreshAt = Infinity;
+    session.credentials = this.#assume(role);
+    session.credentials.then(
+      ({ expiration }) => {
+        const life = (expiration?.getTime() ?? 0) - Date.now();
+        session.refreshAt = Date.now() + Math.max(life / 2, life - 300_000);
+      },
+      () => (session.refreshAt = 0),
+    );
+    return session.credentials;
+  }
+
+  async #assume(role: Role): Promise<Credentials> {
+    const name = `AWS-LBC-${this.#settings.clusterName}`;
+    const command = new AssumeRoleCommand({
+      RoleArn: role.arn,
+      RoleSessionName: name.replace(/[^\w+=,.@-]/g, '-').slice(0, 64),
+      ExternalId: role.externalId === '' ? undefined : role.externalId,
+    });
+    const { Credentials: granted } = await this.send('sts', command, { urgency: 'urgent' });
+    return {
+      accessKeyId: granted?.AccessKeyId ?? '',
+      secretAccessKey: granted?.SecretAccessKey ?? '',
+      sessionToken: granted?.SessionToken,
+      expiration: granted?.Expiration,
+    };
+  }
+}
