@@ -160,7 +160,9 @@ export class AwsClient implements AwsApi {
     const limiters = this.#limiters.get(account) ?? new Map<RateRule, Limiter>();
     this.#limiters.set(account, limiters);
     return rules.map((rule) => {
-      const limiter = limiters.get(rule) ?? new Limiter(rule.rate, rule.burst);
+      // Sweeps read without end, and would otherwise leave the bucket empty for a fresh change.
+      const reserve = rule.actions.test('DescribeTargetHealth') ? 0.25 : 0;
+      const limiter = limiters.get(rule) ?? new Limiter(rule.rate, rule.burst, reserve);
       limiters.set(rule, limiter);
       return limiter;
     });

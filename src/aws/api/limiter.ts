@@ -5,8 +5,6 @@ export type Urgency = 'urgent' | 'normal' | 'background';
 export type UrgencySource = Urgency | (() => Urgency);
 
 const rank = { urgent: 0, normal: 1, background: 2 };
-/** The share of the burst that background work leaves alone. */
-const reservedShare = 0.25;
 /** After so many calls have overtaken it, the oldest waiter goes next. */
 const mostOvertakes = 9;
 const recoveryMs = 20_000;
@@ -33,6 +31,8 @@ export class Limiter {
   constructor(
     readonly fullRate: number,
     readonly burst: number,
+    /** The share of the burst that background work leaves alone. */
+    readonly reservedShare = 0,
   ) {
     this.#rate = fullRate;
     this.#tokens = burst;
@@ -84,7 +84,7 @@ export class Limiter {
       const best = waiters.reduce((a, b) => (rankOf(b) < rankOf(a) ? b : a));
       const [oldest = best] = waiters;
       // The reserve shrinks with the rate, or a throttled sweep would stand still.
-      const reserve = Math.min(Math.floor(this.burst * reservedShare), this.#rate);
+      const reserve = Math.min(Math.floor(this.burst * this.reservedShare), this.#rate);
       const needed = rankOf(best) === rank.background ? 1 + reserve : 1;
       if (this.#tokens < needed) {
         const wait = ((needed - this.#tokens) / this.#rate) * 1000;
