@@ -1,0 +1,42 @@
+/** The API server answered, and said no. */
+export class ApiError extends Error {
+  constructor(
+    readonly status: number,
+    readonly reason: string,
+    message: string,
+    readonly retryAfterMs?: number,
+  ) {
+    super(message);
+  }
+}
+
+/** No answer came. A write may or may not have happened. */
+export class UnreachableError extends Error {
+  constructor(
+    readonly server: string,
+    cause: unknown,
+  ) {
+    super(`cannot reach the Kubernetes API at ${server}: ${messageOf(cause)}`, { cause });
+  }
+}
+
+/** The user can fix this, and the message says how. */
+export class UsageError extends Error {}
+
+export function hasStatus(error: unknown, ...statuses: number[]): error is ApiError {
+  return error instanceof ApiError && statuses.includes(error.status);
+}
+
+export function isNotFound(error: unknown): boolean {
+  return hasStatus(error, 404);
+}
+
+/** A precondition failed, or the name is taken. */
+export function isConflict(error: unknown): boolean {
+  return hasStatus(error, 409);
+}
+
+export function messageOf(error: unknown): string {
+  if (error instanceof AggregateError && !error.message) return messageOf(error.errors[0]);
+  return error instanceof Error ? error.message : String(error);
+}
