@@ -1,0 +1,33 @@
+import type { Command } from 'commander';
+import { daemonCommand, type DaemonFlags } from './daemon-flags.ts';
+import { booleanOption, durationOption, integerOption } from './flags.ts';
+import { addProviderFlags } from './providers/select.ts';
+
+export interface ControllerFlags extends DaemonFlags {
+  leaderElect: boolean;
+  leaderElectionId: string;
+  leaderElectionNamespace?: string;
+  leaseDuration: number;
+  webhookCertDir?: string;
+  webhookBindPort: number;
+}
+
+export function controllerCommand(): Command {
+  const command = daemonCommand('controller', 'Give out addresses and manage load balancers.', {
+    port: 8080,
+    examples: [
+      'fairlead controller --provider metal --cluster-name prod',
+      'fairlead controller --provider aws --cluster-name prod --aws-region eu-west-1',
+    ],
+  })
+    .addOption(booleanOption('--leader-elect', 'write only while holding a Lease', true))
+    .option('--leader-election-id <name>', 'name of that Lease', 'fairlead-controller')
+    .option('--leader-election-namespace <name>', 'namespace of that Lease; else --namespace')
+    .addOption(durationOption('--lease-duration', 'how long a dead leader holds it', '15s'))
+    .option('--webhook-cert-dir <directory>', 'serve admission with tls.crt and tls.key from here')
+    .addOption(integerOption('--webhook-bind-port', 'port for admission', 9443));
+  return addProviderFlags(command, { required: true }).action(async () => {
+    const { runController } = await import('./run-controller.ts');
+    await runController(command);
+  });
+}

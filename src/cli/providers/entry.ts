@@ -1,0 +1,12 @@
+import type { Command } from 'commander';
+import type { Provider, ProviderSettings } from '../../targets/provider.ts';
+
+/** A provider as the command line knows it. Its code is loaded only when it is used. */
+export interface ProviderEntry {
+  readonly name: string;
+  readonly serviceClass: string;
+  /** Its flags, for `controller`, `plan`, `explain` and `status` alike. */
+  addFlags(command: Command): void;
+  /** Reads its own flags with `command.opts()`. */
+  load(settings: ProviderSettings, command: Command): Promise<Provider>;
+}

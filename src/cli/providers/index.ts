@@ -1,0 +1,3 @@
+import type { ProviderEntry } from './entry.ts';
+
+export const providerEntries: readonly ProviderEntry[] = [];
