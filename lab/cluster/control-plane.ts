@@ -1,0 +1,111 @@
+import { generateKeyPairSync, randomUUID } from 'node:crypto';
+import { selfSignedCertificate } from '../../src/kube/certificate.ts';
+import type { Lab } from '../lab.ts';
+import type { Process } from '../process.ts';
+import { managementAddress } from '../sandbox.ts';
+
+export interface ControlPlane {
+  readonly server: string;
+  readonly certificate: string;
+  readonly adminToken: string;
+  readonly etcd: Process;
+  readonly etcdUrl: string;
+  readonly etcdData: string;
+  readonly apiServer: Process;
+  startControllerManager(kubeconfig: string): Process;
+}
+
+export const serviceRange = '10.248.0.0/16';
+
+/** A certificate for whatever the lab serves on loopback or on the management bridge. */
+export function labCertificate(): ReturnType<typeof selfSignedCertificate> {
+  const hosts = ['localhost', '127.0.0.1', managementAddress];
+  return selfSignedCertificate(hosts, new Date(Date.now() + 30 * 86_400_000));
+}
+
+/** Starts etcd and kube-apiserver, without waiting for them. */
+export async function launchControlPlane(
+  lab: Lab,
+  name: string,
+  apiServerArgs: readonly string[],
+): Promise<ControlPlane> {
+  const etcdUrl = `http://127.0.0.1:${lab.port()}`;
+  const peerUrl = `http://127.0.0.1:${lab.port()}`;
+  const etcdData = lab.path(name, 'etcd');
+  const etcd = lab.spawn(`${name}-etcd`, [
+    'etcd',
+    `--data-dir=${etcdData}`,
+    `--listen-client-urls=${etcdUrl}`,
+    `--advertise-client-urls=${etcdUrl}`,
+    `--listen-peer-urls=${peerUrl}`,
+    `--initial-advertise-peer-urls=${peerUrl}`,
+    `--initial-cluster=default=${peerUrl}`,
+    '--heartbeat-interval=20',
+    '--election-timeout=100',
+  ]);
+
+  const { cert, key } = await labCertificate();
+  const adminToken = randomUUID();
+  const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
+  const signingKey = lab.write(
+    `${name}/accounts.key`,
+    privateKey.export({ type: 'sec1', format: 'pem' }).toString(),
+  );
+  const tokens = lab.write(`${name}/tokens.csv`, `${adminToken},admin,admin,system:masters\n`);
+  const port = lab.port();
+  const apiServer = lab.spawn(
+    `${name}-kube-apiserver`,
+    [
+      'kube-apiserver',
+      `--etcd-servers=${etcdUrl}`,
+      `--secure-port=${port}`,
+      `--advertise-address=${managementAddress}`,
+      `--tls-cert-file=${lab.write(`${name}/tls.crt`, cert)}`,
+      `--tls-private-key-file=${lab.write(`${name}/tls.key`, key)}`,
+      `--token-auth-file=${tokens}`,
+      '--authorization-mode=RBAC',
+      '--service-account-issuer=https://kubernetes.default.svc',
+      `--service-account-key-file=${signingKey}`,
+      `--service-account-signing-key-file=${signingKey}`,
+      `--service-cluster-ip-range=${serviceRange}`,
+      '--allow-privileged',
+      // No controller here makes default accounts or lifts the not-ready taint.
+      '--disable-admission-plugins=ServiceAccount,TaintNodesByCondition',
+      '--endpoint-reconciler-type=none',
+      ...apiServerArgs,
+    ],
+    // Trades memory for processor time, which the lab is shorter of.
+    { GOGC: '300' },
+  );
+
+  const controllers = [
+    'endpointslice',
+    'namespace',
+    'garbagecollector',
+    'clusterrole-aggregation',
+    'serviceaccount-token',
+  ];
+  const startControllerManager = (kubeconfig: string): Process =>
+    lab.spawn(`${name}-kube-controller-manager`, [
+      'kube-controller-manager',
+      `--kubeconfig=${kubeconfig}`,
+      `--controllers=${controllers.join(',')}`,
+      `--service-account-private-key-file=${signingKey}`,
+      '--leader-elect=false',
+      '--secure-port=0',
+      '--kube-api-qps=1000',
+      '--kube-api-burst=1000',
+    ]);
+
+  const server = `https://${managementAddress}:${port}`;
+  return {
+    server,
+    certificate: cert,
+    adminToken,
+    etcd,
+    etcdUrl,
+    etcdData,
+    apiServer,
+    startControllerManager,
+  };
+}

@@ -1,0 +1,11 @@
+import path from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+export const projectRoot = path.dirname(path.dirname(fileURLToPath(import.meta.url)));
+export const executable = path.join(projectRoot, 'dist/fairlead.js');
+export const crdDirectory = path.join(projectRoot, 'charts/fairlead/crds');
+export const programsDirectory = path.join(projectRoot, '.lab/programs');
+
+export function examplePath(name: string): string {
+  return path.join(projectRoot, 'examples', name);
+}

@@ -1,0 +1,31 @@
+export interface ProgramSource {
+  readonly debian?: string;
+  readonly conda?: string;
+  readonly release?: 'kubernetes' | 'etcd';
+}
+
+const kubernetes = (part: string): ProgramSource => ({
+  conda: `kubernetes-${part}=1.34`,
+  release: 'kubernetes',
+});
+
+/** Where each program of the lab comes from when it is not on PATH. */
+export const programs = {
+  ip: { debian: 'iproute2' },
+  bird: { debian: 'bird2' },
+  birdc: { debian: 'bird2' },
+  nft: { debian: 'nftables' },
+  conntrack: { debian: 'conntrack' },
+  hcloud: { debian: 'hcloud-cli' },
+  etcd: { conda: 'etcd', release: 'etcd' },
+  etcdctl: { conda: 'etcd', release: 'etcd' },
+  'kube-apiserver': kubernetes('server'),
+  'kube-controller-manager': kubernetes('server'),
+  'kube-proxy': kubernetes('node'),
+  kubectl: kubernetes('client'),
+  helm: { conda: 'kubernetes-helm' },
+  moto_server: { conda: 'moto=5.1' },
+  traefik: { conda: 'traefik=3' },
+} satisfies Record<string, ProgramSource>;
+
+export type ProgramName = keyof typeof programs;
