@@ -1,4 +1,6 @@
+import { policyDefinition } from '../aws/binding/policy.ts';
+import { bindingDefinition } from '../aws/binding/resource.ts';
 import type { Definition } from '../kube/crd.ts';
 
 /** Every custom resource that Fairlead serves. */
-export const definitions: readonly Definition[] = [];
+export const definitions: readonly Definition[] = [bindingDefinition, policyDefinition];

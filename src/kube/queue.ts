@@ -77,7 +77,7 @@ export class WorkQueue {
   readonly #failures = new Map<string, { count: number; since: number }>();
   readonly #timers = new Map<string, { due: number; cancel: () => void }>();
   readonly #metrics: ReturnType<typeof queueMetrics>;
-  #work?: { reconcile: Reconciler; workers: number; signal: AbortSignal };
+  #work?: { reconcile: Reconciler; workers: number; sweepers: number; signal: AbortSignal };
   #runningInBackground = 0;
   #dispatchPlanned = false;
   #startedThisTurn = 0;
@@ -115,9 +115,17 @@ export class WorkQueue {
     this.#timers.set(key, { due, cancel });
   }
 
-  /** Works until `signal` aborts, then waits for the reconciles under way. Call it once. */
-  async run(workers: number, reconcile: Reconciler, signal: AbortSignal): Promise<void> {
-    this.#work = { reconcile, workers, signal };
+  /**
+   * Works until `signal` aborts, then waits for the reconciles under way. Call it once.
+   * At most `sweepers` of the workers do background work.
+   */
+  async run(
+    workers: number,
+    reconcile: Reconciler,
+    signal: AbortSignal,
+    sweepers = workers / 2,
+  ): Promise<void> {
+    this.#work = { reconcile, workers, sweepers, signal };
     this.#planDispatch();
     await whenAborted(signal);
     for (const { cancel } of this.#timers.values()) cancel();
@@ -142,12 +150,12 @@ export class WorkQueue {
 
   #dispatch(): void {
     if (!this.#work || this.#work.signal.aborted) return;
-    const { workers, reconcile } = this.#work;
+    const { workers, sweepers, reconcile } = this.#work;
     for (const priority of priorities) {
       for (const key of this.#lanes[priority]) {
         if (this.#running.size >= workers) break;
         // Slow sweeps leave workers free for fresh changes.
-        if (priority === 'background' && this.#runningInBackground >= workers / 2) break;
+        if (priority === 'background' && this.#runningInBackground >= sweepers) break;
         const since = this.#waiting.get(key)?.since ?? 0;
         this.#lanes[priority].delete(key);
         this.#waiting.delete(key);

@@ -44,6 +44,8 @@ export interface AwsSettings {
   rates?: RateRule[] | undefined;
   maxRetries?: number | undefined;
   metrics?: Registry | undefined;
+  /** Throws to stop a call that would change something. */
+  beforeWrite?: (() => void) | undefined;
 }
 
 interface Credentials {
@@ -122,6 +124,7 @@ export class AwsClient implements AwsApi {
       const waited = this.#wait.startTimer({ service });
       for (const limiter of limiters) await limiter.acquire(urgency, signal);
       waited();
+      if (!/^(Describe|AssumeRole)/.test(action)) this.#settings.beforeWrite?.();
       const answered = this.#duration.startTimer({ service, action });
       let error: AwsError;
       try {

@@ -13,8 +13,11 @@ export class AwsError extends Error {
   }
 }
 
-export function hasCode(error: unknown, ...codes: string[]): error is AwsError {
-  return error instanceof AwsError && codes.includes(error.code);
+export function hasCode<Code extends string>(
+  error: unknown,
+  ...codes: Code[]
+): error is AwsError & { code: Code } {
+  return error instanceof AwsError && codes.includes(error.code as Code);
 }
 
 export function isThrottled(error: unknown): boolean {

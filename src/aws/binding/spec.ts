@@ -1,8 +1,8 @@
-import { z } from 'zod';
+import * as z from 'zod';
+import { intOrString } from '../../kube/crd.ts';
 
-const intOrString = z.union([z.int(), z.string()]);
-
-export const labelSelector = z.object({
+// Any operator is stored, as under the original CRD; admission names one that is wrong.
+const labelSelector = z.object({
   matchLabels: z.record(z.string(), z.string()).optional(),
   matchExpressions: z
     .array(

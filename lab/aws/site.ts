@@ -1,0 +1,168 @@
+/** A cluster beside the AWS stand-in, and the objects that scenarios, the demo and the benchmark make. */
+import { existsSync, readFileSync } from 'node:fs';
+import path from 'node:path';
+import { bindingDefinition } from '../../src/aws/binding/resource.ts';
+import { renderCrd } from '../../src/kube/crd.ts';
+import { type ClusterOptions, type LabCluster, startCluster } from '../cluster/cluster.ts';
+import {
+  type ControllerOptions,
+  createWebhookEndpoint,
+  type Daemon,
+  fairlead,
+  startController,
+  type WebhookEndpoint,
+} from '../cluster/fairlead.ts';
+import { addNode } from '../cluster/kubelet.ts';
+import type { Lab } from '../lab.ts';
+import type { Outcome } from '../process.ts';
+import type { SecurityGroup } from './account.ts';
+import { type AwsStandIn, startAws } from './server.ts';
+
+/** Short intervals, and a call budget that lets tests run side by side. */
+export const quickFlags = [
+  '--aws-drift-interval=2s',
+  '--aws-read-budget=200',
+  '--targetgroupbinding-requeue-duration=100ms',
+  '--aws-api-throttle=elbv2:.*=500:500,ec2:.*=500:500',
+];
+
+export interface Machine {
+  readonly name: string;
+  readonly instanceId: string;
+  readonly securityGroup: SecurityGroup;
+  /** The next of the 250 pod addresses that its network interface holds. */
+  nextAddress(): string;
+}
+
+export interface MachineOptions {
+  readonly labels?: Record<string, string>;
+  readonly zone?: string;
+  readonly state?: 'running' | 'stopped';
+  /** The first is the machine's `securityGroup`. By default it gets a tagged one of its own. */
+  readonly securityGroups?: SecurityGroup[];
+}
+
+export class AwsSite {
+  #machines = 0;
+
+  constructor(
+    readonly cluster: LabCluster,
+    readonly aws: AwsStandIn,
+  ) {}
+
+  startController(options: Partial<ControllerOptions> = {}): Promise<Daemon> {
+    return startController(this.cluster, {
+      providers: ['aws'],
+      env: this.aws.env,
+      args: quickFlags,
+      ...options,
+    });
+  }
+
+  fairlead(...args: string[]): Promise<Outcome> {
+    return fairlead(this.cluster, args, { env: this.aws.env });
+  }
+
+  addSecurityGroup(tags: Record<string, string> = {}): SecurityGroup {
+    return this.aws.account.addSecurityGroup({ vpcId: this.aws.vpcId, tags });
+  }
+
+  /** An instance, and the Node for it. */
+  async addMachine(name: string, options: MachineOptions = {}): Promise<Machine> {
+    const { zone = 'us-west-2a', state, labels } = options;
+    const [
+      securityGroup = this.addSecurityGroup({
+        [`kubernetes.io/cluster/${this.cluster.name}`]: 'owned',
+      }),
+      ...more
+    ] = options.securityGroups ?? [];
+    const subnet = `10.0.${++this.#machines}`;
+    const instanceId = this.aws.account.addInstance({
+      vpcId: this.aws.vpcId,
+      addresses: [`${subnet}.1`],
+      prefixes: [`${subnet}.0/24`],
+      securityGroups: [securityGroup, ...more].map(({ id }) => id),
+      zone,
+      state,
+    });
+    await addNode(this.cluster, {
+      name,
+      address: `${subnet}.1`,
+      providerID: `aws:///${zone}/${instanceId}`,
+      labels: { 'topology.kubernetes.io/zone': zone, ...labels },
+    });
+    let host = 1;
+    return { name, instanceId, securityGroup, nextAddress: () => `${subnet}.${++host}` };
+  }
+
+  /** Registers the four webhooks. Pass the result to `startController`, before creating bindings. */
+  async installWebhooks(): Promise<WebhookEndpoint> {
+    const endpoint = await createWebhookEndpoint(this.cluster);
+    const hook = (name: string, route: string, rule: object, rest: object = {}): object => ({
+      name: `${name}.fairlead.dev`,
+      clientConfig: endpoint.clientConfig(route),
+      admissionReviewVersions: ['v1'],
+      sideEffects: 'None',
+      rules: [rule],
+      ...rest,
+    });
+    const bindings = {
+      apiGroups: ['elbv2.k8s.aws'],
+      apiVersions: ['v1beta1'],
+      resources: ['targetgroupbindings'],
+      operations: ['CREATE', 'UPDATE'],
+    };
+    const pods = {
+      apiGroups: [''],
+      apiVersions: ['v1'],
+      resources: ['pods'],
+      operations: ['CREATE'],
+    };
+    const labelled = (label: string): object => ({
+      namespaceSelector: { matchLabels: { [`elbv2.k8s.aws/${label}`]: 'enabled' } },
+    });
+    const configuration = (kind: string, ...webhooks: object[]): object => ({
+      apiVersion: 'admissionregistration.k8s.io/v1',
+      kind,
+      metadata: { name: 'fairlead-bindings' },
+      webhooks,
+    });
+    await this.cluster.apply(
+      configuration(
+        'MutatingWebhookConfiguration',
+        hook('binding', '/mutate-elbv2-k8s-aws-v1beta1-targetgroupbinding', bindings),
+        hook('gates', '/mutate-v1-pod', pods, {
+          failurePolicy: 'Ignore',
+          ...labelled('pod-readiness-gate-inject'),
+        }),
+        hook('quic', '/mutate-v1-pod-server-id', pods, labelled('quic-server-id-inject')),
+      ),
+      configuration(
+        'ValidatingWebhookConfiguration',
+        hook('binding', '/validate-elbv2-k8s-aws-v1beta1-targetgroupbinding', bindings),
+      ),
+    );
+    return endpoint;
+  }
+}
+
+export async function startAwsSite(lab: Lab, options?: ClusterOptions): Promise<AwsSite> {
+  const aws = await startAws();
+  lab.onStop(() => aws.close());
+  return new AwsSite(await startCluster(lab, options), aws);
+}
+
+/** The original's CRD: the real one under FAIRLEAD_SCHEMAS, else ours without our additions. */
+export function originalBindingCrd(): object {
+  const file = path.join(process.env.FAIRLEAD_SCHEMAS ?? '', 'aws-crds.json');
+  if (process.env.FAIRLEAD_SCHEMAS && existsSync(file)) {
+    const all = JSON.parse(readFileSync(file, 'utf8')) as Record<string, object>;
+    return all['targetgroupbindings.elbv2.k8s.aws'] ?? {};
+  }
+  const additions =
+    /^((desired|healthy|draining|owned)Targets|registerTargetsWithPodAvailabilityZone)$/;
+  const text = JSON.stringify(renderCrd(bindingDefinition), (key, value: unknown) =>
+    additions.test(key) ? undefined : value,
+  );
+  return JSON.parse(text) as object;
+}

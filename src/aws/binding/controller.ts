@@ -1,0 +1,126 @@
+import { sleep } from '../../kube/clock.ts';
+import { messageOf } from '../../kube/errors.ts';
+import type { Priority } from '../../kube/queue.ts';
+import type { Runtime } from '../../kube/runtime.ts';
+import type { Store } from '../../kube/store.ts';
+import type { RunningProvider } from '../../targets/provider.ts';
+import type { AwsApi } from '../api/client.ts';
+import { type Caches, openCaches } from './caches.ts';
+import { Installation } from './installation.ts';
+import { assemble, type ReconcilerParts } from './parts.ts';
+import { BindingReconciler } from './reconciler.ts';
+import { type BindingSettings, retryMs } from './settings.ts';
+import { wakeOnChanges } from './triggers.ts';
+import { bindingWebhooks } from './webhooks.ts';
+
+export interface RunningBindings extends RunningProvider {
+  readonly caches: Caches;
+}
+
+/** Most of them wait for the call budget, which orders them better than a queue can. */
+const workers = 256;
+/** From here on, one list of all target groups is cheaper than a call for each. */
+const preloadFrom = 20;
+const rank = { urgent: 0, normal: 1, background: 2 };
+
+async function reconcileBindings(
+  runtime: Runtime,
+  parts: ReconcilerParts,
+  installation: Installation,
+): Promise<void> {
+  const { caches, clock, log, settings, signal } = parts;
+  const reconciler = new BindingReconciler(parts);
+  const queue = runtime.queue('aws-bindings', {
+    firstMs: 20,
+    maxMs: Math.min(settings.maxBackoffMs, retryMs(settings)),
+  });
+  const running = new Map<string, Priority>();
+  // The queue keeps a key's earliest timer, whose priority may be too low for what came since.
+  const timers = new Map<string, () => void>();
+
+  const wake = (key: string, priority: Priority): void => {
+    // A pass that is under way blocks the next, so its waiting calls must hurry too.
+    const current = running.get(key);
+    if (current && rank[priority] < rank[current]) running.set(key, priority);
+    queue.add(key, priority);
+  };
+  const wakeAll = (): void => {
+    for (const key of caches.bindings.keys()) queue.add(key, 'background');
+  };
+  const reconcile = async (key: string, priority: Priority): Promise<void> => {
+    timers.get(key)?.();
+    timers.delete(key);
+    running.set(key, priority);
+    // What is urgent is a removal, and those calls say so themselves.
+    const urgency = (): Priority => (running.get(key) === 'background' ? 'background' : 'normal');
+    const next = await reconciler.reconcile(key, urgency).finally(() => running.delete(key));
+    if (next)
+      timers.set(
+        key,
+        clock.after(next.afterMs, () => queue.add(key, next.priority)),
+      );
+  };
+  const sweepSecurityGroups = async (): Promise<void> => {
+    while (!signal.aborted) {
+      await reconciler.networking.sweep().catch((error: unknown) => {
+        if (!signal.aborted)
+          log.warn({ error: messageOf(error) }, 'cannot check the security groups');
+      });
+      await sleep(clock, settings.driftMs * 0.9, signal);
+    }
+  };
+
+  wakeOnChanges(caches, wake, signal);
+  installation.onChange(wakeAll, signal);
+  caches.keptRules.onChange(() => reconciler.networking.revisit(), signal);
+  if (caches.bindings.size >= preloadFrom) parts.groups.preload(signal);
+  wakeAll();
+  await Promise.all([
+    queue.run(workers, reconcile, signal, settings.sweepWorkers),
+    sweepSecurityGroups(),
+  ]);
+  for (const cancel of timers.values()) cancel();
+}
+
+export function startBindings(
+  runtime: Runtime,
+  aws: AwsApi,
+  settings: BindingSettings,
+  willBeRestored: ReconcilerParts['willBeRestored'] = () => false,
+): RunningBindings {
+  const { api, clock, log, events } = runtime;
+  const installation = new Installation(runtime, retryMs(settings));
+  const sources = new Map<string, Pick<Store<unknown>, 'synced' | 'whenSynced'>>([
+    ['TargetGroupPolicy', installation],
+  ]);
+  const caches = openCaches(
+    (resource, options) => {
+      const store = runtime.watch(resource, options);
+      sources.set(resource.kind, store);
+      return store;
+    },
+    installation,
+    settings,
+  );
+  const whenSynced = async (signal: AbortSignal): Promise<void> => {
+    for (const source of sources.values()) await source.whenSynced(signal);
+  };
+  const parts = assemble({ api, aws, caches, clock, log, settings });
+  return {
+    caches,
+    admission: bindingWebhooks(parts, whenSynced),
+    notReady() {
+      const kinds = [...sources].filter(([, source]) => !source.synced).map(([kind]) => kind);
+      return kinds.length > 0 ? `aws: waiting for the list of ${kinds.join(', ')}` : undefined;
+    },
+    async lead(signal) {
+      await whenSynced(signal);
+      const keepsCounts = (): boolean => installation.keepsCounts;
+      await reconcileBindings(
+        runtime,
+        { ...parts, events, signal, keepsCounts, willBeRestored },
+        installation,
+      );
+    },
+  };
+}

@@ -1,0 +1,173 @@
+import type { CallOptions } from '../api/client.ts';
+import { type Candidate, type Selection, selectTargets } from './candidates.ts';
+import { type Group, roleOf } from './groups.ts';
+import type { Parts } from './parts.ts';
+import { planTargets, type TargetPlan } from './planner.ts';
+import { deregisterTargets, type Placed, registerTargets } from './registration.ts';
+import type { Binding } from './resource.ts';
+import { retryMs } from './settings.ts';
+import { isLive, type Registered } from './target.ts';
+import { parseKeys, Tracking } from './tracking.ts';
+import { nodeZone } from './zones.ts';
+
+export type PassOptions = CallOptions & { signal: AbortSignal };
+
+/** What is known of one binding's targets in its group, and the calls that change them. */
+export class Membership {
+  registered = new Map<string, Registered>();
+  /** False until the first read, and after a call whose outcome is not known. */
+  known = false;
+  /** When we last changed the group, or saw a target's state change. */
+  changedAt: number;
+  readonly owned: Set<string>;
+  readonly rejected = new Map<string, { cause: string; at: number }>();
+  readonly tracking: Tracking;
+  #full: { limit: number; at: number } | undefined;
+  #heldSince = new Map<string, number>();
+
+  constructor(
+    private readonly parts: Parts,
+    binding: Binding,
+    readonly group: Group,
+  ) {
+    this.owned = new Set(parseKeys(binding.status.ownedTargets));
+    this.tracking = new Tracking(parts.api, binding.metadata);
+    this.changedAt = parts.clock.elapsed();
+  }
+
+  select(binding: Binding): Selection {
+    return selectTargets(binding, this.group, this.parts.caches, this.parts.settings.failOpen);
+  }
+
+  async read({ spec }: Binding, options: PassOptions): Promise<void> {
+    if (spec.multiClusterTargetGroup) {
+      for (const key of await this.tracking.read(options.signal)) this.owned.add(key);
+    }
+    const found = await this.parts.groups.targets(this.group.arn, {
+      ...options,
+      role: roleOf(spec),
+    });
+    const same =
+      found.size === this.registered.size &&
+      [...found].every(([key, { state }]) => this.registered.get(key)?.state === state);
+    if (!same) this.changedAt = this.parts.clock.elapsed();
+    this.registered = found;
+    this.known = true;
+  }
+
+  /** Whether one of `peers` wants a target. They are asked only if there is one to ask about. */
+  wantedBy(peers: readonly Binding[]): (key: string) => boolean {
+    let selections: Selection[] | undefined;
+    return (key) => {
+      selections ??= peers
+        .filter(({ metadata }) => !metadata.deletionTimestamp)
+        .map((peer) => this.select(peer));
+      return selections.some(({ wanted }) => wanted.has(key));
+    };
+  }
+
+  plan({ spec }: Binding, selection: Selection, peers: readonly Binding[]): TargetPlan {
+    const { clock, settings } = this.parts;
+    const now = clock.elapsed();
+    const isRecent = (at = -Infinity): boolean => now - at < retryMs(settings);
+    for (const key of this.rejected.keys()) {
+      if (!selection.wanted.has(key) || isLive(this.registered.get(key))) this.rejected.delete(key);
+    }
+    const shared = spec.multiClusterTargetGroup ?? false;
+    const plan = planTargets({
+      selection,
+      registered: this.registered,
+      owned: this.owned,
+      shared,
+      wantedElsewhere: this.wantedBy(
+        peers.filter((peer) => shared && peer.spec.multiClusterTargetGroup),
+      ),
+      blocked: { has: (key) => isRecent(this.rejected.get(key)?.at) },
+      limit: Math.min(
+        settings.maxTargets || Infinity,
+        this.#full && isRecent(this.#full.at) ? this.#full.limit : Infinity,
+      ),
+      heldMs: (key) => now - (this.#heldSince.get(key) ?? now),
+      handoverMs: settings.handoverMs,
+    });
+    const leaving = [...plan.held, ...plan.deregister.map(({ target }) => target)];
+    this.#heldSince = new Map(leaving.map(({ key }) => [key, this.#heldSince.get(key) ?? now]));
+    return plan;
+  }
+
+  /** Notes which targets are ours. In a shared group this must be stored before any is registered. */
+  async own({ spec }: Binding, { wanted }: Selection, signal: AbortSignal): Promise<void> {
+    for (const key of this.owned) {
+      if (this.known && !isLive(this.registered.get(key))) this.owned.delete(key);
+    }
+    for (const key of wanted.keys()) this.owned.add(key);
+    if (spec.multiClusterTargetGroup) await this.tracking.write(this.owned, signal);
+  }
+
+  async deregister({ spec }: Binding, targets: Registered[], options: PassOptions): Promise<void> {
+    const removed = (batch: Registered[]): void => {
+      for (const target of batch) this.#changed({ ...target, state: 'draining' });
+      this.parts.log.info(
+        { group: this.group.arn, targets: batch.map(({ key }) => key) },
+        'deregistered',
+      );
+    };
+    const call = { ...options, role: roleOf(spec) };
+    await this.#unlessFailing(
+      deregisterTargets(this.parts.aws, this.group.arn, targets, removed, call),
+    );
+  }
+
+  async register({ spec }: Binding, candidates: Candidate[], options: PassOptions): Promise<void> {
+    const { aws, zones, clock, log } = this.parts;
+    const role = roleOf(spec);
+    const placed = await Promise.all(
+      candidates.map(async (candidate): Promise<Placed> => ({
+        ...candidate.target,
+        zone: await zones.zoneOf(candidate, this.group, spec, options),
+        // Our name for a zone means another zone in another account.
+        fallbackZone: role ? undefined : nodeZone(candidate),
+      })),
+    );
+    const fresh = placed.filter(({ key }) => !this.rejected.has(key));
+    const suspects = placed.filter(({ key }) => this.rejected.has(key));
+    const registering = registerTargets(
+      aws,
+      this.group.arn,
+      { fresh, suspects },
+      {
+        registered: (batch) => {
+          for (const target of batch) {
+            this.rejected.delete(target.key);
+            this.#changed({ ...target, state: 'initial' });
+          }
+          log.info({ group: this.group.arn, targets: batch.map(({ key }) => key) }, 'registered');
+        },
+        rejected: ({ key }, error) =>
+          this.rejected.set(key, { cause: error.message, at: clock.elapsed() }),
+        full: () => {
+          this.#full = {
+            limit: [...this.registered.values()].filter(isLive).length,
+            at: clock.elapsed(),
+          };
+        },
+      },
+      { ...options, role },
+    );
+    await this.#unlessFailing(registering);
+  }
+
+  #changed(target: Registered): void {
+    this.registered.set(target.key, target);
+    this.changedAt = this.parts.clock.elapsed();
+  }
+
+  async #unlessFailing(call: Promise<void>): Promise<void> {
+    try {
+      await call;
+    } catch (error) {
+      this.known = false;
+      throw error;
+    }
+  }
+}

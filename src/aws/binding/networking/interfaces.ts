@@ -1,0 +1,174 @@
+import { DescribeNetworkInterfacesCommand, type Filter } from '@aws-sdk/client-ec2';
+import type { Clock } from '../../../kube/clock.ts';
+import { parseAddress, parsePrefix, prefixContains } from '../../../net/address.ts';
+import type { AwsApi } from '../../api/client.ts';
+import { allPages, inBatches } from '../../api/pages.ts';
+import { instanceIdOf } from '../caches.ts';
+import type { Candidate } from '../candidates.ts';
+import { Remembered } from '../remembered.ts';
+import { type BindingSettings, retryMs } from '../settings.ts';
+import { canonicalId } from '../target.ts';
+import { readSecurityGroups } from './security-groups.ts';
+
+interface NetworkInterface {
+  id: string;
+  instanceId: string | undefined;
+  primary: boolean;
+  addresses: string[];
+  prefixes: string[];
+  securityGroups: string[];
+}
+
+/** The security group that guards a target. With neither field, it is outside AWS. */
+export interface Guard {
+  securityGroup?: string;
+  fault?: string;
+}
+
+const maxAgeMs = 600_000;
+
+const valuesOf = {
+  'attachment.instance-id': (eni: NetworkInterface) => [eni.instanceId],
+  'network-interface-id': (eni: NetworkInterface) => [eni.id],
+  'addresses.private-ip-address': (eni: NetworkInterface) => eni.addresses,
+  'ipv6-addresses.ipv6-address': (eni: NetworkInterface) => eni.addresses,
+};
+
+type Lookup = [filter: keyof typeof valuesOf, value: string];
+
+function lookupFor({ kind, pod, node, target }: Candidate): Lookup {
+  if (pod?.eni) return ['network-interface-id', pod.eni];
+  const instanceId = kind === 'node' ? target.id : instanceIdOf(node);
+  if (instanceId) return ['attachment.instance-id', instanceId];
+  return [
+    target.id.includes(':') ? 'ipv6-addresses.ipv6-address' : 'addresses.private-ip-address',
+    target.id,
+  ];
+}
+
+function carries(eni: NetworkInterface, { kind, pod, target }: Candidate): boolean {
+  if (kind === 'node') return eni.primary;
+  if (pod?.eni ?? eni.addresses.includes(target.id)) return true;
+  return eni.prefixes.some((text) => {
+    const [prefix, address] = [parsePrefix(text), parseAddress(target.id)];
+    return prefix && address && prefixContains(prefix, address);
+  });
+}
+
+/** Finds the network interface of a pod or node, and on it the security group to open. */
+export class Interfaces {
+  readonly #found: Remembered<NetworkInterface[]>;
+  readonly #tags: Remembered<Record<string, string>>;
+  /** Lookups that had no interface for some target even when fresh. */
+  readonly #fruitless: Remembered<true>;
+
+  constructor(
+    private readonly aws: AwsApi,
+    private readonly settings: BindingSettings,
+    clock: Clock,
+    private readonly signal: AbortSignal,
+  ) {
+    this.#found = new Remembered(() => clock.elapsed(), maxAgeMs);
+    this.#tags = new Remembered(() => clock.elapsed(), settings.driftMs);
+    this.#fruitless = new Remembered(() => clock.elapsed(), retryMs(settings));
+  }
+
+  async guardsOf(all: readonly Candidate[]): Promise<Map<Candidate, Guard>> {
+    const candidates = all.filter(
+      ({ node }) => node?.labels['eks.amazonaws.com/compute-type'] !== 'hybrid',
+    );
+    let found = await this.#interfacesOf(candidates);
+    // A node gains addresses as pods arrive, so what is remembered may be too old.
+    const missed = candidates.filter(
+      (each, i) => found[i]?.length === 0 && !this.#fruitless.has(each.target.id),
+    );
+    if (missed.length > 0) {
+      for (const each of missed) this.#found.forget(lookupFor(each).join(' '));
+      found = await this.#interfacesOf(candidates);
+      for (const each of missed) void this.#fruitless.set(each.target.id, true);
+    }
+    const guards = new Map<Candidate, Guard>();
+    for (const [i, candidate] of candidates.entries())
+      guards.set(candidate, await this.#guardOn(found[i] ?? []));
+    return guards;
+  }
+
+  async #guardOn([eni, ...others]: NetworkInterface[]): Promise<Guard> {
+    if (!eni) return { fault: 'no network interface has its address' };
+    if (others.length > 0) return { fault: 'several VPCs have its address; set --aws-vpc-id' };
+    if (eni.securityGroups.length === 1) return { securityGroup: eni.securityGroups[0] };
+    const clusterTag = `kubernetes.io/cluster/${this.settings.clusterName}`;
+    const tagged: string[] = [];
+    for (const id of eni.securityGroups) {
+      const tags = await this.#tags.getOrStale(id, async () => {
+        const [group] = await readSecurityGroups(this.aws, [id], { signal: this.signal });
+        return group?.tags ?? {};
+      });
+      const extra = Object.entries(this.settings.securityGroupTags);
+      if (clusterTag in tags && extra.every(([key, value]) => tags[key] === value)) tagged.push(id);
+    }
+    if (tagged.length === 1) return { securityGroup: tagged[0] };
+    return {
+      fault: `${tagged.length} security groups of ${eni.id} are tagged ${clusterTag}; tag exactly one`,
+    };
+  }
+
+  #interfacesOf(candidates: Candidate[]): Promise<NetworkInterface[][]> {
+    const unknown = new Map<Lookup[0], Set<string>>();
+    for (const [filter, value] of candidates.map(lookupFor)) {
+      if (!this.#found.has(`${filter} ${value}`))
+        unknown.set(filter, (unknown.get(filter) ?? new Set<string>()).add(value));
+    }
+    for (const [Name, values] of unknown) {
+      for (const Values of inBatches([...values], 200)) {
+        const read = this.#describe({ Name, Values });
+        for (const value of Values) {
+          const own = read.then((all) => all.filter((eni) => valuesOf[Name](eni).includes(value)));
+          void this.#found.set(`${Name} ${value}`, own);
+        }
+      }
+    }
+    return Promise.all(
+      candidates.map(async (candidate) => {
+        const [Name, value] = lookupFor(candidate);
+        const all = await this.#found.get(`${Name} ${value}`, () =>
+          this.#describe({ Name, Values: [value] }),
+        );
+        return all.filter((eni) => carries(eni, candidate));
+      }),
+    );
+  }
+
+  #describe(filter: Filter): Promise<NetworkInterface[]> {
+    const { vpcId } = this.settings;
+    // Addresses repeat between VPCs, and IDs do not.
+    const Filters =
+      vpcId && filter.Name?.endsWith('address')
+        ? [filter, { Name: 'vpc-id', Values: [vpcId] }]
+        : [filter];
+    return allPages(async (NextToken) => {
+      const command = new DescribeNetworkInterfacesCommand({
+        Filters,
+        NextToken,
+        MaxResults: 1000,
+      });
+      const page = await this.aws.send('ec2', command, { signal: this.signal });
+      const interfaces = page.NetworkInterfaces?.map((eni) => ({
+        id: eni.NetworkInterfaceId ?? '',
+        instanceId: eni.Attachment?.InstanceId,
+        primary: eni.Attachment?.DeviceIndex === 0,
+        addresses: [
+          eni.PrivateIpAddress ?? '',
+          ...(eni.PrivateIpAddresses ?? []).map((each) => each.PrivateIpAddress ?? ''),
+          ...(eni.Ipv6Addresses ?? []).map((each) => canonicalId(each.Ipv6Address ?? '')),
+        ],
+        prefixes: [
+          ...(eni.Ipv4Prefixes ?? []).map((each) => each.Ipv4Prefix ?? ''),
+          ...(eni.Ipv6Prefixes ?? []).map((each) => each.Ipv6Prefix ?? ''),
+        ],
+        securityGroups: (eni.Groups ?? []).flatMap(({ GroupId }) => GroupId ?? []),
+      }));
+      return [interfaces, page.NextToken];
+    });
+  }
+}

@@ -1,0 +1,161 @@
+import type { Clock } from '../../../kube/clock.ts';
+import type { AwsApi } from '../../api/client.ts';
+import { type AwsError, hasCode } from '../../api/errors.ts';
+import { isLasting } from '../gatekeeper.ts';
+import {
+  covers,
+  describeRule,
+  type ExistingRule,
+  overlaps,
+  planRules,
+  type Rule,
+  type RulePlan,
+} from './rules.ts';
+import { grantRules, readSecurityGroups, revokeRules } from './security-groups.ts';
+
+/** What all bindings together ask of one security group. */
+export interface Demand {
+  readonly wanted: Rule[];
+  readonly spared: readonly Rule[] | 'everything';
+  /** The rules that stand in for one that could not be granted. */
+  standIns(failed: Rule): Rule[];
+}
+
+export interface KeeperParts {
+  readonly aws: AwsApi;
+  readonly clock: Clock;
+  readonly signal: AbortSignal;
+  readonly retryMs: number;
+}
+
+interface Failure {
+  readonly rule: Rule;
+  readonly error: AwsError;
+  readonly at: number;
+}
+
+const mostRounds = 20;
+const isOutOfDate = (error: unknown): boolean =>
+  hasCode(error, 'InvalidPermission.Duplicate', 'InvalidPermission.NotFound');
+const isFull = ({ error }: Failure): boolean => error.code === 'RulesPerSecurityGroupLimitExceeded';
+
+/** Brings one security group's rules to what is demanded, one change at a time. */
+export class RuleKeeper {
+  #rules: ExistingRule[] | undefined;
+  #changedAt = -Infinity;
+  #exists = true;
+  #running: Promise<unknown> = Promise.resolve();
+  #next: Promise<void> | undefined;
+  readonly #failures = new Map<string, Failure>();
+  /** Whether it holds rules that only wait for somebody to let go of them. */
+  retaining = false;
+
+  constructor(
+    readonly id: string,
+    private readonly demand: () => Demand,
+    private readonly parts: KeeperParts,
+  ) {}
+
+  /** Takes rules that a read begun at `readAt` found, unless we have changed them since. */
+  observe(rules: ExistingRule[] | undefined, readAt: number): void {
+    if (readAt <= this.#changedAt) return;
+    this.#exists = rules !== undefined;
+    this.#rules = rules ?? [];
+  }
+
+  /** Why `rule` is not in force, if it is not. */
+  faultOf(rule: Rule): string | undefined {
+    if (!this.#exists) return `the security group ${this.id} does not exist`;
+    if (this.#rules?.some((each) => covers(each, rule))) return undefined;
+    const failure = [...this.#failures.values()].find((each) => covers(each.rule, rule));
+    return `${describeRule(rule)} is not open on ${this.id}${failure ? ` (${failure.error.message})` : ''}`;
+  }
+
+  async plan(): Promise<RulePlan> {
+    if (!this.#rules) {
+      const [group] = await readSecurityGroups(this.parts.aws, [this.id], this.parts);
+      this.observe(group?.rules, Infinity);
+    }
+    const { wanted, spared } = this.demand();
+    const existing = this.#rules ?? [];
+    return planRules(
+      existing,
+      this.#exists ? wanted : [],
+      spared === 'everything' ? existing : spared,
+    );
+  }
+
+  /** Resolves after a run that began after this call. Callers that come together share one. */
+  sync(): Promise<void> {
+    this.#next ??= this.#running.then(() => {
+      this.#next = undefined;
+      return this.#converge();
+    });
+    this.#running = this.#next.catch(() => undefined);
+    return this.#next;
+  }
+
+  async #converge(): Promise<void> {
+    const { clock, retryMs } = this.parts;
+    for (const [name, { at }] of this.#failures)
+      if (clock.elapsed() - at >= retryMs) this.#failures.delete(name);
+    for (let round = 0; round < mostRounds; round++) {
+      const plan = await this.plan();
+      this.retaining = plan.retained.length + plan.revoke.length > 0;
+      const grant = plan.grant.filter((rule) => !this.#failures.has(describeRule(rule)));
+      const revoke = grant.length > 0 ? [] : this.#revocable(plan);
+      if (grant.length + revoke.length === 0) return;
+      this.#changedAt = Infinity;
+      try {
+        await (grant.length > 0 ? this.#grant(grant) : this.#revoke(revoke));
+      } catch (error) {
+        this.#rules = undefined;
+        if (!isOutOfDate(error)) throw error;
+      } finally {
+        this.#changedAt = clock.elapsed();
+      }
+    }
+    throw new Error(`the rules of ${this.id} keep changing`);
+  }
+
+  /** No rule goes while the one that replaces it is missing, unless its place is what is missing. */
+  #revocable({ grant, revoke }: RulePlan): ExistingRule[] {
+    const failed = grant.flatMap((rule) => this.#failures.get(describeRule(rule)) ?? []);
+    if (failed.length === 0) return revoke;
+    const demand = this.demand();
+    const needed = failed.flatMap(({ rule }) => [rule, ...demand.standIns(rule)]);
+    const unneeded = revoke.filter((rule) => !needed.some((each) => overlaps(rule, each)));
+    if (unneeded.length > 0) return unneeded;
+    const waiting = failed.find(
+      (each) => isFull(each) && !revoke.some((rule) => covers(rule, each.rule)),
+    );
+    if (!waiting) return [];
+    const replaced = [waiting.rule, ...demand.standIns(waiting.rule)];
+    return revoke.filter((rule) => replaced.some((each) => overlaps(rule, each))).slice(0, 1);
+  }
+
+  async #grant(rules: Rule[]): Promise<void> {
+    try {
+      const granted = await grantRules(this.parts.aws, this.id, rules, this.parts);
+      this.#rules?.push(...granted);
+    } catch (error) {
+      if (!isLasting(error) || isOutOfDate(error)) throw error;
+      const at = this.parts.clock.elapsed();
+      if (rules.length === 1 || error.code === 'UnauthorizedOperation') {
+        for (const rule of rules) this.#failures.set(describeRule(rule), { rule, error, at });
+        return;
+      }
+      for (const rule of rules) {
+        const full = [...this.#failures.values()].find((each) => each.at >= at && isFull(each));
+        if (full) this.#failures.set(describeRule(rule), { ...full, rule });
+        else await this.#grant([rule]);
+      }
+    }
+  }
+
+  async #revoke(rules: ExistingRule[]): Promise<void> {
+    await revokeRules(this.parts.aws, this.id, rules, this.parts);
+    this.#rules = this.#rules?.filter((rule) => !rules.includes(rule));
+    for (const [name, failure] of this.#failures) if (isFull(failure)) this.#failures.delete(name);
+  }
+}

@@ -1,0 +1,49 @@
+import type { Api } from '../../kube/api.ts';
+import type { Clock } from '../../kube/clock.ts';
+import type { Recorder } from '../../kube/events.ts';
+import type { Logger } from '../../kube/log.ts';
+import type { AwsApi } from '../api/client.ts';
+import type { Caches } from './caches.ts';
+import { Gatekeeper } from './gatekeeper.ts';
+import { Groups } from './groups.ts';
+import type { Binding } from './resource.ts';
+import type { BindingSettings } from './settings.ts';
+import { Zones } from './zones.ts';
+
+/** The outside world. */
+export interface Ports {
+  readonly api: Api;
+  readonly aws: AwsApi;
+  readonly caches: Caches;
+  readonly clock: Clock;
+  readonly log: Logger;
+  readonly settings: BindingSettings;
+}
+
+/** What the reconciler, the webhooks and the read-only commands share. */
+export interface Parts extends Ports {
+  readonly groups: Groups;
+  readonly gatekeeper: Gatekeeper;
+  readonly zones: Zones;
+}
+
+export interface ReconcilerParts extends Parts {
+  readonly events: Recorder;
+  /** Ends with the term of leadership. */
+  readonly signal: AbortSignal;
+  /** Whether the installed CRD keeps the counts in a status. The original's drops them. */
+  readonly keepsCounts: () => boolean;
+  /** Asked before a deleted binding is cleaned up. True leaves AWS and the pods' gates alone. */
+  readonly willBeRestored: (binding: Binding) => boolean | Promise<boolean>;
+}
+
+export function assemble(ports: Ports): Parts {
+  const { aws, caches, clock, log, settings } = ports;
+  const groups = new Groups(aws, () => clock.elapsed(), settings.driftMs / 2);
+  return {
+    ...ports,
+    groups,
+    gatekeeper: new Gatekeeper(caches, groups),
+    zones: new Zones(aws, log, clock, settings.vpcCacheMs),
+  };
+}

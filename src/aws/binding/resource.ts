@@ -1,0 +1,151 @@
+import * as z from 'zod';
+import { type Condition, conditionSchema } from '../../kube/conditions.ts';
+import { type Definition, describeIssues } from '../../kube/crd.ts';
+import type { KubeObject, Metadata, Resource } from '../../kube/resource.ts';
+import { type BindingSpec, bindingSpec } from './spec.ts';
+
+export const finalizer = 'elbv2.k8s.aws/resources';
+/** With the value "true", deleting the binding changes nothing in AWS. */
+export const keepTargetsAnnotation = 'fairlead.dev/keep-targets';
+/** The original skips AWS while these match, so they must not outlive a change that we make. */
+export const checkpointAnnotations = [
+  'elbv2.k8s.aws/checkpoint',
+  'elbv2.k8s.aws/checkpoint-timestamp',
+];
+
+const bindingStatus = z.object({
+  observedGeneration: z.int().optional(),
+  conditions: z.array(conditionSchema).optional().describe('Ready and Accepted.'),
+  desiredTargets: z.int().optional().describe('Targets that should be registered.'),
+  healthyTargets: z.int().optional().describe('Desired targets that pass their health checks.'),
+  drainingTargets: z.int().optional().describe('Targets of the group that are draining.'),
+  ownedTargets: z
+    .string()
+    .optional()
+    .describe('The targets that this binding put in a group that is not shared, comma-separated.'),
+});
+
+export type BindingStatus = z.infer<typeof bindingStatus>;
+
+export interface TargetGroupBinding extends KubeObject {
+  spec: BindingSpec;
+  status?: BindingStatus;
+}
+
+export const targetGroupBindings: Resource<TargetGroupBinding> = {
+  apiVersion: 'elbv2.k8s.aws/v1beta1',
+  kind: 'TargetGroupBinding',
+  plural: 'targetgroupbindings',
+};
+
+const bindingSchema = z
+  .object({ spec: bindingSpec.optional(), status: bindingStatus.optional() })
+  .describe('Keeps the targets of an AWS target group in step with a Service.');
+
+export const bindingDefinition: Definition = {
+  resource: targetGroupBindings,
+  scope: 'Namespaced',
+  schema: bindingSchema,
+  shortNames: ['tgb'],
+  // The same fields, so that a write through the old version loses none.
+  otherVersions: { v1alpha1: bindingSchema },
+  columns: [
+    { name: 'SERVICE-NAME', type: 'string', jsonPath: '.spec.serviceRef.name' },
+    { name: 'SERVICE-PORT', type: 'string', jsonPath: '.spec.serviceRef.port' },
+    { name: 'TARGET-TYPE', type: 'string', jsonPath: '.spec.targetType' },
+    { name: 'READY', type: 'string', jsonPath: '.status.conditions[?(@.type=="Ready")].status' },
+    { name: 'DESIRED', type: 'integer', jsonPath: '.status.desiredTargets' },
+    { name: 'HEALTHY', type: 'integer', jsonPath: '.status.healthyTargets' },
+    { name: 'DRAINING', type: 'integer', jsonPath: '.status.drainingTargets' },
+    {
+      name: 'REASON',
+      type: 'string',
+      jsonPath: '.status.conditions[?(@.type=="Ready")].reason',
+      priority: 1,
+    },
+    { name: 'ARN', type: 'string', jsonPath: '.spec.targetGroupARN', priority: 1 },
+    { name: 'NAME', type: 'string', jsonPath: '.spec.targetGroupName', priority: 2 },
+  ],
+};
+
+export interface Binding {
+  readonly metadata: Metadata & { namespace: string };
+  readonly spec: BindingSpec;
+  readonly status: BindingStatus;
+  /** Why the spec could not be read, in which case `spec` is empty. */
+  readonly malformed?: string;
+}
+
+const annotationsOfInterest = [keepTargetsAnnotation, ...checkpointAnnotations];
+
+export function viewBinding({ metadata, spec, status = {} }: TargetGroupBinding): Binding {
+  const { name, namespace = '', uid, resourceVersion, generation, labels, finalizers } = metadata;
+  const { creationTimestamp, deletionTimestamp } = metadata;
+  const annotations = Object.fromEntries(
+    Object.entries(metadata.annotations ?? {}).filter(([key]) =>
+      annotationsOfInterest.includes(key),
+    ),
+  );
+  const parsed = bindingSpec.safeParse(spec ?? {});
+  return {
+    metadata: {
+      name,
+      namespace,
+      uid,
+      resourceVersion,
+      generation,
+      creationTimestamp,
+      deletionTimestamp,
+      labels,
+      annotations,
+      finalizers,
+    },
+    spec: parsed.data ?? { serviceRef: { name: '', port: 0 } },
+    status,
+    malformed: parsed.error && describeIssues(parsed.error),
+  };
+}
+
+export const hasFinalizer = (binding: Binding): boolean =>
+  binding.metadata.finalizers?.includes(finalizer) ?? false;
+
+export const conditionOf = (
+  { status }: Binding,
+  type: 'Ready' | 'Accepted',
+): Condition | undefined => status.conditions?.find((each) => each.type === type);
+
+/**
+ * Whether a controller, this one or the original, has put the binding to work. It rests on the
+ * status, because anyone who can create a binding can give it a finalizer.
+ */
+export function isEstablished(binding: Binding): boolean {
+  const accepted = conditionOf(binding, 'Accepted');
+  if (accepted) return accepted.status === 'True';
+  return hasFinalizer(binding) && binding.status.observedGeneration !== undefined;
+}
+
+/** The Accepted condition names the group, as the only place that the original CRD keeps too. */
+export const boundMessage = (arn: string): string => `Bound to ${arn}`;
+
+/** The group that the binding was accepted for, whatever its spec has said since. */
+export function groupArnOf(binding: Binding): string | undefined {
+  const bound = /^Bound to (\S+)$/.exec(conditionOf(binding, 'Accepted')?.message ?? '')?.[1];
+  const stated = binding.spec.targetGroupARN;
+  return bound ?? (stated === '' ? undefined : stated);
+}
+
+/** Why a binding is not Ready. */
+export interface Problem {
+  readonly reason: string;
+  readonly cause: string;
+  readonly remedy?: string;
+}
+
+export const describeProblem = ({ cause, remedy }: Problem): string =>
+  remedy ? `${cause}. ${remedy}.` : cause;
+
+/** Names the first few of many. */
+export function someOf(items: readonly string[], most = 3): string {
+  const rest = items.length > most ? ` and ${items.length - most} more` : '';
+  return items.slice(0, most).join('; ') + rest;
+}

@@ -1,0 +1,32 @@
+import { parseAddress } from '../../net/address.ts';
+
+export interface Target {
+  /** `id:port`, with `:serverId` for QUIC. The ConfigMap of a shared group lists these. */
+  key: string;
+  /** An IP address or an instance ID. */
+  id: string;
+  port: number;
+  quicServerId?: string | undefined;
+}
+
+/** A target as AWS reports it. */
+export interface Registered extends Target {
+  state: string;
+  zone?: string | undefined;
+  reason?: string | undefined;
+  description?: string | undefined;
+}
+
+/** One IPv6 address has many spellings. */
+export const canonicalId = (id: string): string =>
+  id.includes(':') ? (parseAddress(id)?.text ?? id) : id;
+
+export function toTarget(rawId: string, port: number, quicServerId?: string): Target {
+  const id = canonicalId(rawId);
+  const key = quicServerId ? `${id}:${port}:${quicServerId}` : `${id}:${port}`;
+  return { key, id, port, quicServerId };
+}
+
+/** A draining target counts as absent: it is registered again if wanted, and never removed twice. */
+export const isLive = (target: Registered | undefined): boolean =>
+  target !== undefined && !target.state.endsWith('draining');

@@ -1,0 +1,71 @@
+import { expect } from 'vitest';
+import { shippedPolicy } from '../../lab/aws/iam.ts';
+import { waitFor } from '../../lab/wait.ts';
+
+/** Polls an assertion. Unlike `expect.poll`, it needs no test context in concurrent tests. */
+export const eventually = (assertion) =>
+  waitFor('an assertion', async () => (await assertion(), true), {
+    timeoutMs: 30_000,
+    intervalMs: 50,
+  });
+
+export const targetsBecome = (app, ...targets) =>
+  eventually(() => expect(app.group.targets()).toEqual(targets.sort()));
+
+export const stateBecomes = (app, state, name?) =>
+  eventually(async () => expect(await app.state(name)).toBe(state));
+
+export const rulesBecome = (app, ...rules) =>
+  eventually(() => expect(app.rules()).toEqual(rules.sort()));
+
+export const isGone = (app, name?) =>
+  eventually(async () => expect(await app.binding(name)).toBeUndefined());
+
+/** Waits until the controller has looked at the group again, twice, so it has acted on the first. */
+export async function afterMoreReads(app) {
+  const before = app.calls(/Health/).length;
+  await eventually(() => expect(app.calls(/Health/).length).toBeGreaterThan(before + 1));
+}
+
+export function addStray(app, Id, Port = 8080) {
+  app.group.register([{ Id, Port }]);
+  return `${Id}:${Port}`;
+}
+
+export const from = (source, ...ports) => ({
+  ingress: [
+    {
+      from: [
+        source.startsWith('sg-')
+          ? { securityGroup: { groupID: source } }
+          : { ipBlock: { cidr: source } },
+      ],
+      ports: ports.map((port) => (typeof port === 'object' ? port : { port })),
+    },
+  ],
+});
+
+let accounts = 0;
+
+/** A group in another account, whose zone names are shuffled, and a role that may manage it. */
+export function otherAccount(
+  { aws },
+  { vpcId = undefined, policy = shippedPolicy('target-group-owner') } = {},
+) {
+  const account = aws.cloud.addAccount(String(222222222200 + ++accounts), [
+    'usw2-az3',
+    'usw2-az1',
+    'usw2-az2',
+  ]);
+  if (vpcId) account.vpcs.set(vpcId, aws.account.vpcs.get(vpcId));
+  const group = account.addTargetGroup({
+    TargetGroupName: `far-${accounts}`,
+    VpcId: vpcId ?? account.addVpc('172.16.0.0/16'),
+  });
+  const role = { trusts: aws.account.id, externalId: 'very-secret', policy };
+  const spec = {
+    iamRoleArnToAssume: account.addRole('targets', role),
+    assumeRoleExternalId: 'very-secret',
+  };
+  return { account, group, role, spec };
+}
