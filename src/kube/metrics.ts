@@ -9,8 +9,8 @@ export interface MetricSpec<Label extends string> {
 // These return the metric of that name when it exists, because leadership can begin many times.
 
 export function counter<L extends string>(registry: Registry, spec: MetricSpec<L>): Counter<L> {
-  const known = registry.getSingleMetric<L>(spec.name) as Counter<L> | undefined;
-  return known ?? new Counter({ ...spec, registers: [registry] });
+  const known = registry.getSingleMetric<L>(spec.name);
+  return known instanceof Counter ? known : new Counter({ ...spec, registers: [registry] });
 }
 
 export function gauge<L extends string>(registry: Registry, spec: MetricSpec<L>): Gauge<L> {

@@ -1,0 +1,10 @@
+import type { Definition } from '../kube/crd.ts';
+import { firewallDefinition } from './firewall/schema.ts';
+import { ledgerDefinitions } from './ledger/schema.ts';
+import { speakerDefinitions } from './speaker/schema.ts';
+
+export const metalDefinitions: Definition[] = [
+  ...ledgerDefinitions,
+  ...speakerDefinitions,
+  firewallDefinition,
+];

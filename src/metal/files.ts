@@ -1,0 +1,30 @@
+import { mkdir, open, readFile, rename, stat } from 'node:fs/promises';
+import path from 'node:path';
+
+export async function readIfPresent(file: string): Promise<string | undefined> {
+  try {
+    return await readFile(file, 'utf8');
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === 'ENOENT') return undefined;
+    throw error;
+  }
+}
+
+/**
+ * Replaces a file so that a reader, or a crash, sees the old text or the new. It keeps the owner
+ * and group of the old one, by which another program may read it.
+ */
+export async function replaceFile(file: string, text: string, mode: number): Promise<void> {
+  await mkdir(path.dirname(file), { recursive: true });
+  const old = await stat(file).catch(() => undefined);
+  const draft = `${file}.new`;
+  const handle = await open(draft, 'w', mode);
+  try {
+    await handle.writeFile(text);
+    if (old) await handle.chown(old.uid, old.gid).catch(() => undefined);
+    await handle.datasync();
+  } finally {
+    await handle.close();
+  }
+  await rename(draft, file);
+}

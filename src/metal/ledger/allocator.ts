@@ -1,0 +1,107 @@
+import type { Clock } from '../../kube/clock.ts';
+import { formatIpv4, type Ipv4 } from '../../net/ipv4.ts';
+import { RangeSet } from '../../net/range-set.ts';
+import { givesOut, type Pool } from './pools.ts';
+import { isFree, type AddressRecord, type RecordStore } from './records.ts';
+
+export interface Choice {
+  readonly address: string;
+  readonly pool: string;
+}
+
+const scatterMs = 10_000;
+
+/** Finds free addresses in a view of the ledger. Only the ledger's answer to a claim is final. */
+export class Allocator {
+  readonly #recorded: RangeSet;
+  readonly #released = new Map<Ipv4, number>();
+  readonly #setAside = new Set<string>();
+  #scatterUntil = -Infinity;
+
+  constructor(
+    private readonly records: RecordStore,
+    private readonly clock: Clock,
+    /** Addresses that are in use although the ledger does not say so. */
+    private readonly isInUse: (address: string) => boolean,
+    signal?: AbortSignal,
+  ) {
+    this.#recorded = RangeSet.ofAddresses(records.values().map(({ address }) => address));
+    for (const record of records.values()) this.#note(record.address, record);
+    records.onChange(({ before, after }) => {
+      const address = (after ?? before)?.address;
+      if (address !== undefined) this.#note(address, after);
+    }, signal);
+  }
+
+  isAvailable(address: string): boolean {
+    return (
+      isFree(this.records.get(address)) && !this.#setAside.has(address) && !this.isInUse(address)
+    );
+  }
+
+  /** Within a priority, an address that was never used comes first, then the longest free. */
+  choose(poolsByPriority: readonly (readonly Pool[])[]): Choice | undefined {
+    for (const pools of poolsByPriority) {
+      const choice = this.#unused(pools) ?? this.#longestReleased(pools);
+      if (choice) return choice;
+    }
+    return undefined;
+  }
+
+  /** Keeps an address from being chosen while its claim is on its way. */
+  setAside(address: string): void {
+    this.#setAside.add(address);
+  }
+
+  putBack(address: string): void {
+    this.#setAside.delete(address);
+  }
+
+  /** Another cluster wanted the same address. Were both to go on from the lowest, it would recur. */
+  noteContention(): void {
+    this.#scatterUntil = this.clock.elapsed() + scatterMs;
+  }
+
+  #note(address: Ipv4, record: AddressRecord | undefined): void {
+    const range = { first: address, last: address };
+    if (record) this.#recorded.add(range);
+    else this.#recorded.delete(range);
+    if (record && isFree(record)) {
+      this.#released.set(address, Date.parse(record.released?.at ?? '') || 0);
+    } else this.#released.delete(address);
+  }
+
+  #unused(pools: readonly Pool[]): Choice | undefined {
+    const scatter = this.clock.elapsed() < this.#scatterUntil ? Math.random() : 0;
+    for (const pool of pools) {
+      for (const { first, last } of pool.addresses.ranges) {
+        const start = first + Math.floor(scatter * (last - first + 1));
+        const address = this.#scan(pool, start, last) ?? this.#scan(pool, first, start - 1);
+        if (address) return { address, pool: pool.name };
+      }
+    }
+    return undefined;
+  }
+
+  #scan(pool: Pool, from: Ipv4, to: Ipv4): string | undefined {
+    const next = (at: Ipv4): Ipv4 => this.#recorded.firstMissing(at);
+    for (let address = next(from); address <= to; address = next(address + 1)) {
+      const text = formatIpv4(address);
+      if (givesOut(pool, address) && this.isAvailable(text)) return text;
+    }
+    return undefined;
+  }
+
+  #longestReleased(pools: readonly Pool[]): Choice | undefined {
+    let best: Choice | undefined;
+    let bestTime = Infinity;
+    for (const [address, releasedAt] of this.#released) {
+      if (releasedAt >= bestTime) continue;
+      const pool = pools.find((each) => givesOut(each, address));
+      if (!pool || !this.isAvailable(formatIpv4(address))) continue;
+      best = { address: formatIpv4(address), pool: pool.name };
+      bestTime = releasedAt;
+    }
+    return best;
+  }
+}

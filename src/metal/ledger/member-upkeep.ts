@@ -1,0 +1,50 @@
+import type { Api } from '../../kube/api.ts';
+import { leases } from '../../kube/builtin.ts';
+import { remainingLifeMs } from '../../kube/heartbeat.ts';
+import { RetryAfter } from '../../kube/queue.ts';
+import type { Runtime } from '../../kube/runtime.ts';
+import { memberLease } from './access.ts';
+import { finishRemoval, memberFinalizer, revokeAccess, setRemovalStage } from './member-removal.ts';
+import { ledgerMembers } from './schema.ts';
+
+// The deletion's timestamp is rounded down to the second.
+const roundingMs = 1000;
+const recheckMs = 1000;
+
+/**
+ * Carries out the deletion of a member. One that beats again after its deletion is alive: it loses
+ * its access, and its addresses stay out of use until an operator confirms that it is cut off.
+ */
+export async function keepMember(
+  api: Api,
+  name: string,
+  { clock, events }: Pick<Runtime, 'clock' | 'events'>,
+): Promise<void> {
+  const member = await api.get(ledgerMembers, { name });
+  if (!member) return;
+  const { deletionTimestamp, finalizers = [] } = member.metadata;
+  if (!deletionTimestamp) {
+    if (finalizers.includes(memberFinalizer)) return;
+    const metadata = { finalizers: [...finalizers, memberFinalizer] };
+    await api.patch(ledgerMembers, member.metadata, { metadata });
+    return;
+  }
+  if (!member.spec?.cutOff) {
+    if (member.status?.removal === 'AwaitingCutOff') {
+      await revokeAccess(api, name);
+      return;
+    }
+    const lease = await api.get(leases, memberLease(name));
+    if (Date.parse(lease?.spec?.renewTime ?? '') > Date.parse(deletionTimestamp) + roundingMs) {
+      await setRemovalStage(api, member, 'AwaitingCutOff');
+      const message = `the cluster is still alive, so its addresses stay out of use; once it is cut off, run: fairlead member remove ${name} --cut-off`;
+      events.warning(ledgerMembers, member.metadata, 'MemberStillAlive', message);
+      return;
+    }
+    if (remainingLifeMs(lease, clock) > 0) {
+      if (!member.status?.removal) await setRemovalStage(api, member, 'Checking');
+      throw new RetryAfter(recheckMs, 'waiting to see whether the member is alive');
+    }
+  }
+  await finishRemoval(api, name, clock);
+}

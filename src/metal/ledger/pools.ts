@@ -1,0 +1,131 @@
+import { matchesAny, type Labels } from '../../kube/selector.ts';
+import { parseIpv4Range, formatIpv4Range, type Ipv4, type Ipv4Range } from '../../net/ipv4.ts';
+import { RangeSet } from '../../net/range-set.ts';
+import { parseCommunity } from '../community.ts';
+import type { AddressPool } from './schema.ts';
+
+export interface PoolSource {
+  readonly name: string;
+  readonly created: string;
+  readonly spec: AddressPool['spec'];
+}
+
+export interface PoolFault {
+  readonly reason: 'InvalidAddresses' | 'InvalidCommunity' | 'Overlap';
+  readonly message: string;
+}
+
+export interface Pool extends PoolSource {
+  /** Its valid addresses, less those of older pools. */
+  readonly addresses: RangeSet;
+  readonly faults: PoolFault[];
+}
+
+/** What a pool's selectors look at. */
+export interface Applicant {
+  readonly namespace: string;
+  readonly namespaceLabels: Labels;
+  readonly labels: Labels;
+}
+
+export function poolSource({ metadata, spec }: AddressPool): PoolSource {
+  return { name: metadata.name, created: metadata.creationTimestamp, spec };
+}
+
+/** The entries that can be read. The rest are dropped. */
+export function rangeSetOf(entries: readonly string[] = []): RangeSet {
+  return new RangeSet(entries.flatMap((entry) => parseIpv4Range(entry) ?? []));
+}
+
+function inputFaults({ addresses, communities = [] }: AddressPool['spec']): PoolFault[] {
+  const faults: PoolFault[] = addresses
+    .filter((entry) => !parseIpv4Range(entry))
+    .map((entry) => ({
+      reason: 'InvalidAddresses',
+      message: entry.includes(':')
+        ? `"${entry}" is skipped: IPv6 is not supported`
+        : `"${entry}" is skipped: write a CIDR or an ascending first-last range, with no leading zeros`,
+    }));
+  if (addresses.length === 0) {
+    faults.push({ reason: 'InvalidAddresses', message: 'spec.addresses is empty' });
+  }
+  for (const community of communities.filter((each) => !parseCommunity(each))) {
+    faults.push({
+      reason: 'InvalidCommunity',
+      message: `"${community}" is no community, so nothing new is given out: write 65000:100, large:65000:1:2, no-export or no-advertise`,
+    });
+  }
+  return faults;
+}
+
+/** Reads all pools together, oldest first. Where two overlap, the older one has the addresses. */
+export function resolvePools(sources: readonly PoolSource[]): Pool[] {
+  const pools: Pool[] = [];
+  const byAge = (a: PoolSource, b: PoolSource): number =>
+    a.created.localeCompare(b.created) || a.name.localeCompare(b.name);
+  for (const source of sources.toSorted(byAge)) {
+    let addresses = rangeSetOf(source.spec.addresses);
+    const faults = inputFaults(source.spec);
+    for (const older of pools) {
+      const shared = addresses.intersection(older.addresses).ranges;
+      if (shared.length === 0) continue;
+      const where = shared.slice(0, 3).map(formatIpv4Range).join(', ');
+      const message = `pools ${older.name} and ${source.name} both list ${where}; ${older.name} keeps that part, so remove it from one`;
+      faults.push({ reason: 'Overlap', message });
+      older.faults.push({ reason: 'Overlap', message });
+      addresses = addresses.without(older.addresses);
+    }
+    pools.push({ ...source, addresses, faults });
+  }
+  return pools;
+}
+
+export function poolOf(pools: readonly Pool[], address: Ipv4): Pool | undefined {
+  return pools.find((pool) => pool.addresses.has(address));
+}
+
+export function givesOut(pool: Pool, address: Ipv4): boolean {
+  const buggy = address % 256 === 0 || address % 256 === 255;
+  return pool.addresses.has(address) && !(buggy && pool.spec.avoidBuggyIPs);
+}
+
+/** How many addresses the pool could give out if none were taken. */
+export function capacityOf(pool: Pool): number {
+  const endingIn = (octet: number, { first, last }: Ipv4Range): number =>
+    Math.floor((last - octet) / 256) - Math.floor((first - 1 - octet) / 256);
+  const skipped = pool.spec.avoidBuggyIPs
+    ? pool.addresses.ranges.reduce((sum, each) => sum + endingIn(0, each) + endingIn(255, each), 0)
+    : 0;
+  return pool.addresses.size - skipped;
+}
+
+function admits({ spec, faults }: Pool, applicant: Applicant): boolean {
+  // Without its communities an address could be announced further than was meant.
+  if (faults.some(({ reason }) => reason === 'InvalidCommunity')) return false;
+  const {
+    namespaces = [],
+    namespaceSelectors = [],
+    serviceSelectors,
+  } = spec.serviceAllocation ?? {};
+  const namespaceFits =
+    namespaces.length + namespaceSelectors.length === 0 ||
+    namespaces.includes(applicant.namespace) ||
+    (namespaceSelectors.length > 0 && matchesAny(namespaceSelectors, applicant.namespaceLabels));
+  return namespaceFits && matchesAny(serviceSelectors, applicant.labels);
+}
+
+function rankOf({ spec: { serviceAllocation } }: Pool): number {
+  if (!serviceAllocation) return Number.MAX_SAFE_INTEGER;
+  return serviceAllocation.priority || Number.MAX_SAFE_INTEGER - 1;
+}
+
+/** The pools that may serve a Service, in groups of equal priority, best first. */
+export function poolsFor(pools: readonly Pool[], applicant: Applicant, named?: string): Pool[][] {
+  const usable = pools.filter(
+    (pool) =>
+      (named === undefined ? pool.spec.autoAssign !== false : pool.name === named) &&
+      admits(pool, applicant),
+  );
+  const ranks = [...new Set(usable.map(rankOf))].sort((a, b) => a - b);
+  return ranks.map((rank) => usable.filter((pool) => rankOf(pool) === rank));
+}

@@ -1,0 +1,66 @@
+import type { Api } from '../../kube/api.ts';
+import type { Clock } from '../../kube/clock.ts';
+import { keyOf } from '../../kube/resource.ts';
+import type { Store, StoreOptions } from '../../kube/store.ts';
+import { parseIpv4, type Ipv4 } from '../../net/ipv4.ts';
+import { publicAddresses, type Holder, type PublicAddress } from './schema.ts';
+
+/** One PublicAddress. `name` is the address as text. */
+export type AddressRecord = Readonly<PublicAddress['spec']> & {
+  readonly name: string;
+  readonly address: Ipv4;
+  readonly uid: string;
+  readonly resourceVersion: string;
+};
+
+export type RecordStore = Store<AddressRecord, PublicAddress>;
+
+/** A name alone is not enough: two clusters may be started under one by mistake. */
+export interface ClusterIdentity {
+  readonly cluster: string;
+  readonly clusterUID: string;
+}
+
+export function viewRecord({ metadata, spec }: PublicAddress): AddressRecord | undefined {
+  const { name, uid, resourceVersion } = metadata;
+  const address = parseIpv4(name);
+  return address === undefined ? undefined : { name, address, uid, resourceVersion, ...spec };
+}
+
+export const recordCache: StoreOptions<PublicAddress, AddressRecord> = {
+  trim: viewRecord,
+  indexes: { service: ({ holder }) => (holder ? [keyOf(holder)] : []) },
+};
+
+export function isOf(identity: ClusterIdentity, holder: Holder | undefined): holder is Holder {
+  return holder?.cluster === identity.cluster && holder.clusterUID === identity.clusterUID;
+}
+
+/** Whether the address may go to anyone. */
+export function isFree(record: AddressRecord | undefined): boolean {
+  return !record?.holder && !record?.reservation;
+}
+
+/** Fails with a conflict unless the record is still as it was seen, or still missing. */
+export function claimAddress(
+  api: Api,
+  name: string,
+  seen: AddressRecord | undefined,
+  spec: { holder: Holder; pool: string | undefined },
+  signal?: AbortSignal,
+): Promise<PublicAddress> {
+  return seen
+    ? api.patch(publicAddresses, seen, { spec: { ...spec, released: null } }, { signal })
+    : api.create(publicAddresses, { metadata: { name }, spec }, { signal });
+}
+
+/** The record stays, so that the address is reused last and firewalls can see the release. */
+export function releaseAddress(
+  api: Api,
+  record: AddressRecord,
+  clock: Clock,
+  signal?: AbortSignal,
+): Promise<PublicAddress> {
+  const released = { at: new Date(clock.now()).toISOString(), cluster: record.holder?.cluster };
+  return api.patch(publicAddresses, record, { spec: { holder: null, released } }, { signal });
+}

@@ -1,0 +1,180 @@
+import * as z from 'zod';
+import { conditionSchema } from '../../kube/conditions.ts';
+import type { Definition } from '../../kube/crd.ts';
+import type { KubeObject } from '../../kube/resource.ts';
+import { labelSelectorSchema } from '../../kube/selector.ts';
+import { ipv4Pattern, ownResource } from '../group.ts';
+
+export const routeAttributes = {
+  communities: z
+    .array(z.string())
+    .max(32)
+    .optional()
+    .describe('BGP communities: 65000:100, large:65000:1:2, no-export or no-advertise.'),
+  localPref: z.int().min(0).max(4294967295).optional().describe('Sent to iBGP peers only.'),
+};
+
+const poolSchema = z.object({
+  spec: z.object({
+    addresses: z.array(z.string()).max(4096).describe('IPv4 CIDRs, or ranges as first-last.'),
+    autoAssign: z
+      .boolean()
+      .optional()
+      .describe('When false, only Services that name this pool get its addresses.'),
+    avoidBuggyIPs: z.boolean().optional().describe('Skip addresses that end in .0 or .255.'),
+    serviceAllocation: z
+      .object({
+        priority: z.int().min(0).optional().describe('Lower is tried first; 0 or unset is last.'),
+        namespaces: z.array(z.string()).optional(),
+        namespaceSelectors: z.array(labelSelectorSchema).optional(),
+        serviceSelectors: z.array(labelSelectorSchema).optional(),
+      })
+      .optional()
+      .describe('Limits the pool to some Services, and puts it ahead of pools that have no limit.'),
+    ...routeAttributes,
+  }),
+  status: z
+    .object({
+      assignedIPv4: z.int().describe('Addresses that a Service holds.'),
+      reservedIPv4: z.int().describe('Reserved addresses that no Service holds.'),
+      availableIPv4: z.int().describe('Addresses that can be given out.'),
+      strandedIPv4: z.int().describe('Addresses from this pool that are held but no longer in it.'),
+      ranges: z.array(z.string()).describe('The addresses as they were understood.'),
+      retiredRanges: z.array(z.string()).describe('Held addresses that were once in the ranges.'),
+      conditions: z.array(conditionSchema),
+    })
+    .partial()
+    .optional(),
+});
+
+const holderSchema = z.object({
+  cluster: z.string(),
+  clusterUID: z.string().describe("The UID of the cluster's kube-system namespace."),
+  namespace: z.string(),
+  name: z.string(),
+  uid: z.string().describe("The Service's UID."),
+  epoch: z.string().optional().describe('When it was given out; unset for an adopted address.'),
+});
+
+const reservationSchema = z
+  .object({
+    cluster: z.string().min(1),
+    namespace: z.string().min(1).optional(),
+    project: z.string().min(1).optional().describe("The value of the namespace's project label."),
+  })
+  .meta({
+    'x-kubernetes-validations': [
+      { rule: 'has(self.__namespace__) != has(self.project)', message: 'set namespace or project' },
+    ],
+  });
+
+const addressSchema = z
+  .object({
+    spec: z.object({
+      reservation: reservationSchema.optional().describe('Who alone may ask for this address.'),
+      holder: holderSchema.optional().describe('The Service that has it. Written by controllers.'),
+      pool: z.string().optional().describe('The pool that it came from.'),
+      released: z
+        .object({ at: z.string(), cluster: z.string() })
+        .optional()
+        .describe('When its last holder let go.'),
+    }),
+  })
+  .meta({
+    'x-kubernetes-validations': [
+      {
+        rule: `self.metadata.name.matches('${ipv4Pattern}')`,
+        message: 'the name must be an IPv4 address with no leading zeros',
+      },
+    ],
+  });
+
+export const ledgerStateName = 'fairlead';
+
+const stateSchema = z
+  .object({
+    spec: z.object({
+      epoch: z.string().describe('A new value makes every member report what it holds.'),
+      members: z.array(z.string()).optional().describe('The members to wait for.'),
+      open: z.boolean().optional().describe('Give out addresses without waiting for them.'),
+    }),
+  })
+  .meta({
+    'x-kubernetes-validations': [
+      { rule: `self.metadata.name == '${ledgerStateName}'`, message: `name it ${ledgerStateName}` },
+    ],
+  });
+
+const memberSchema = z.object({
+  spec: z
+    .object({
+      cutOff: z
+        .boolean()
+        .optional()
+        .describe('The operator confirms that the cluster can no longer announce addresses.'),
+    })
+    .optional(),
+  status: z
+    .object({
+      clusterUID: z.string().describe('The cluster that reported.'),
+      reportedEpoch: z.string().describe('The epoch in which it recorded what it holds.'),
+      openEpoch: z.string().describe('The epoch in which it saw that every member had reported.'),
+      disputed: z
+        .array(z.string())
+        .describe('Addresses that its Services use but do not hold. Nobody is given them.'),
+      removal: z
+        .enum(['Checking', 'AwaitingCutOff'])
+        .describe('Why a deleted member is still here.'),
+    })
+    .partial()
+    .optional(),
+});
+
+export type Holder = z.infer<typeof holderSchema>;
+export type Reservation = z.infer<typeof reservationSchema>;
+export type AddressPool = KubeObject & z.infer<typeof poolSchema>;
+export type PublicAddress = KubeObject & z.infer<typeof addressSchema>;
+export type LedgerState = KubeObject & z.infer<typeof stateSchema>;
+export type LedgerMember = KubeObject & z.infer<typeof memberSchema>;
+
+export const addressPools = ownResource<AddressPool>('AddressPool', 'addresspools');
+export const publicAddresses = ownResource<PublicAddress>('PublicAddress', 'publicaddresses');
+export const ledgerStates = ownResource<LedgerState>('LedgerState', 'ledgerstates');
+export const ledgerMembers = ownResource<LedgerMember>('LedgerMember', 'ledgermembers');
+
+export const ledgerDefinitions: Definition[] = [
+  {
+    resource: addressPools,
+    scope: 'Cluster',
+    schema: poolSchema,
+    columns: [
+      { name: 'Addresses', type: 'string', jsonPath: '.spec.addresses' },
+      { name: 'Used', type: 'integer', jsonPath: '.status.assignedIPv4' },
+      { name: 'Reserved', type: 'integer', jsonPath: '.status.reservedIPv4' },
+      { name: 'Free', type: 'integer', jsonPath: '.status.availableIPv4' },
+      { name: 'Ready', type: 'string', jsonPath: '.status.conditions[?(@.type=="Ready")].status' },
+    ],
+  },
+  {
+    resource: publicAddresses,
+    scope: 'Cluster',
+    schema: addressSchema,
+    columns: [
+      { name: 'Cluster', type: 'string', jsonPath: '.spec.holder.cluster' },
+      { name: 'Namespace', type: 'string', jsonPath: '.spec.holder.namespace' },
+      { name: 'Service', type: 'string', jsonPath: '.spec.holder.name' },
+      { name: 'Reserved-In', type: 'string', jsonPath: '.spec.reservation.cluster' },
+      { name: 'Released', type: 'string', jsonPath: '.spec.released.at' },
+    ],
+  },
+  { resource: ledgerStates, scope: 'Cluster', schema: stateSchema },
+  {
+    resource: ledgerMembers,
+    scope: 'Cluster',
+    schema: memberSchema,
+    columns: [
+      { name: 'Reported', type: 'string', jsonPath: '.status.reportedEpoch' },
+      { name: 'Removal', type: 'string', jsonPath: '.status.removal' },
+    ],
+  },
+];

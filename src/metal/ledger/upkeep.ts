@@ -1,0 +1,105 @@
+import { isDeepStrictEqual } from 'node:util';
+import { gauge } from '../../kube/metrics.ts';
+import type { Runtime } from '../../kube/runtime.ts';
+import type { Ledger } from './ledger.ts';
+import { keepMember } from './member-upkeep.ts';
+import { planPoolStatus, useOf } from './pool-status.ts';
+import { isFree, type AddressRecord } from './records.ts';
+import { addressPools, publicAddresses } from './schema.ts';
+
+const statusDelayMs = 300;
+const longestTimerMs = 3_600_000;
+
+async function keepPoolStatus(ledger: Ledger, runtime: Runtime, term: AbortSignal): Promise<void> {
+  const { clock, events } = runtime;
+  const queue = runtime.queue('pools');
+  const addresses = gauge(runtime.metrics, {
+    name: 'fairlead_pool_addresses',
+    help: 'Addresses of a pool by state: assigned, reserved, available or stranded.',
+    labelNames: ['pool', 'state'],
+  });
+  const writeStatus = async (name: string): Promise<void> => {
+    const pool = ledger.pools.find((each) => each.name === name);
+    if (!pool) {
+      for (const state of ['assigned', 'reserved', 'available', 'stranded']) {
+        addresses.remove({ pool: name, state });
+      }
+      return;
+    }
+    const use = useOf(pool, ledger.pools, ledger.records.values());
+    for (const [state, count] of Object.entries({ ...use, stranded: use.stranded.length })) {
+      addresses.set({ pool: name, state }, count);
+    }
+    const object = await ledger.api.get(addressPools, { name }, term);
+    // A newer spec is on its way to the cache, and brings this pool back here.
+    if (!object || !isDeepStrictEqual(object.spec, pool.spec)) return;
+    const status = planPoolStatus(object, pool, use, clock);
+    if (isDeepStrictEqual(status, object.status)) return;
+    const options = { subresource: 'status', signal: term } as const;
+    await ledger.api.patch(addressPools, object.metadata, { status }, options);
+    for (const { reason, message } of pool.faults.slice(0, 10)) {
+      const known = object.status?.conditions?.some((each) => each.message.includes(message));
+      if (!known) events.warning(addressPools, object.metadata, reason, message);
+    }
+  };
+
+  const addAll = (): void => ledger.pools.forEach(({ name }) => queue.add(name));
+  ledger.poolSources.onChange(({ key }) => {
+    queue.add(key);
+    addAll();
+  }, term);
+  ledger.records.onChange(({ before, after }) => {
+    const record = after ?? before;
+    for (const { name, addresses } of ledger.pools) {
+      if (record && (addresses.has(record.address) || name === (before ?? record).pool)) {
+        queue.addAfter(name, statusDelayMs);
+      }
+    }
+  }, term);
+  addAll();
+  await queue.run(2, writeStatus, term);
+  addresses.reset();
+}
+
+async function expireReleases(
+  ledger: Ledger,
+  runtime: Runtime,
+  retentionMs: number,
+  term: AbortSignal,
+): Promise<void> {
+  const queue = runtime.queue('expiry');
+  const remainingMs = (record: AddressRecord): number =>
+    (Date.parse(record.released?.at ?? '') || 0) + retentionMs - runtime.clock.now();
+  const schedule = (record: AddressRecord | undefined): void => {
+    if (!record || !isFree(record)) return;
+    const delayMs = Math.min(Math.max(remainingMs(record), 0), longestTimerMs);
+    queue.addAfter(record.name, delayMs, 'background');
+  };
+  const expire = async (name: string): Promise<void> => {
+    const record = ledger.records.get(name);
+    if (record && isFree(record) && remainingMs(record) <= 0) {
+      await ledger.api.delete(publicAddresses, record, { signal: term });
+    } else schedule(record);
+  };
+  ledger.records.onChange(({ after }) => schedule(after), term);
+  ledger.records.values().forEach(schedule);
+  await queue.run(2, expire, term);
+}
+
+/** Pool status, expiry and the removal of members. Giving out and freeing never wait for it. */
+export async function runUpkeep(
+  ledger: Ledger,
+  runtime: Runtime,
+  retentionMs: number,
+  term: AbortSignal,
+): Promise<void> {
+  await ledger.whenSynced(term);
+  const members = runtime.queue('members');
+  ledger.members.onChange(({ key }) => members.add(key), term);
+  for (const name of ledger.members.keys()) members.add(name);
+  await Promise.all([
+    keepPoolStatus(ledger, runtime, term),
+    expireReleases(ledger, runtime, retentionMs, term),
+    members.run(2, (name) => keepMember(ledger.api, name, runtime), term),
+  ]);
+}

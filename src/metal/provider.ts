@@ -1,0 +1,53 @@
+import type { Api } from '../kube/api.ts';
+import { connect } from '../kube/connect.ts';
+import type { Provider, Reader } from '../targets/provider.ts';
+import { whole } from './ledger/ledger.ts';
+import { runUpkeep } from './ledger/upkeep.ts';
+import { Books, type BookSettings } from './service/books.ts';
+import { ServiceController } from './service/controller.ts';
+import { previewChanges } from './service/preview.ts';
+import { poolAdvertisements } from './speaker/schema.ts';
+
+export interface MetalSettings extends BookSettings {
+  readonly ledgerKubeconfig?: string;
+  /** Whether this controller keeps pool status, expires releases and removes members. */
+  readonly upkeep: boolean;
+  readonly retentionMs: number;
+  readonly heartbeatMs: number;
+}
+
+export function createMetalProvider(settings: MetalSettings): Provider {
+  const { ledgerKubeconfig: kubeconfig, heartbeatMs } = settings;
+  const ledgerApi = ({ api, clock }: Reader): Api =>
+    kubeconfig ? connect({ kubeconfig }, { clock }).api : api;
+
+  return {
+    start(runtime) {
+      const ledger = kubeconfig ? runtime.otherCluster('ledger', { kubeconfig }) : runtime;
+      const books = Books.watch(settings, runtime, ledger, runtime.clock);
+      const advertisements = runtime.watch(poolAdvertisements, { trim: whole });
+      return Promise.resolve({
+        notReady() {
+          // A shared ledger that is down must not hold up a rollout, or other providers' webhooks.
+          const needed = [books.services, books.namespaces, advertisements];
+          const synced =
+            needed.every((store) => store.synced) && (kubeconfig ?? books.ledger.synced);
+          return synced ? undefined : 'the bare-metal caches are not filled yet';
+        },
+        async lead(term) {
+          await Promise.all([
+            new ServiceController(runtime, { books, advertisements, heartbeatMs }, term).run(),
+            settings.upkeep && runUpkeep(books.ledger, runtime, settings.retentionMs, term),
+          ]);
+        },
+      });
+    },
+    async plan(reader) {
+      return previewChanges(
+        await Books.read(settings, reader.api, ledgerApi(reader), reader.clock),
+      );
+    },
+    explain: () => Promise.resolve(undefined),
+    status: () => Promise.resolve([]),
+  };
+}

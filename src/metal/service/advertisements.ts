@@ -1,0 +1,64 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Api } from '../../kube/api.ts';
+import type { Store } from '../../kube/store.ts';
+import { formatIpv4Range } from '../../net/ipv4.ts';
+import { RangeSet } from '../../net/range-set.ts';
+import { poolOf } from '../ledger/pools.ts';
+import { isOf } from '../ledger/records.ts';
+import { poolAdvertisements, type PoolAdvertisement } from '../speaker/schema.ts';
+import type { Books } from './books.ts';
+
+type Spec = PoolAdvertisement['spec'];
+
+/** An address that has left its pool keeps its attributes for as long as it is held. */
+function planAdvertisement(
+  books: Books,
+  name: string,
+  current: Spec | undefined,
+): Spec | undefined {
+  const { ledger, identity } = books;
+  const pool = ledger.pools.find((each) => each.name === name);
+  const { communities, localPref } = pool?.spec ?? current ?? {};
+  if (!communities?.length && localPref === undefined) return undefined;
+  if (current && pool?.faults.some(({ reason }) => reason === 'InvalidCommunity')) return current;
+  const addresses = new RangeSet(pool?.addresses.ranges);
+  for (const { address, holder, pool: origin } of ledger.records.values()) {
+    if (origin === name && isOf(identity, holder) && !poolOf(ledger.pools, address)) {
+      addresses.add({ first: address, last: address });
+    }
+  }
+  if (addresses.size === 0) return undefined;
+  return {
+    addresses: addresses.ranges.map(formatIpv4Range),
+    ...(communities && { communities }),
+    ...(localPref !== undefined && { localPref }),
+  };
+}
+
+/** Copies each pool's BGP attributes into the cluster, because speakers cannot read the ledger. */
+export class AdvertisementMirror {
+  constructor(
+    private readonly api: Api,
+    private readonly books: Books,
+    private readonly store: Store<PoolAdvertisement, PoolAdvertisement>,
+  ) {}
+
+  async reconcile(name: string, signal: AbortSignal): Promise<void> {
+    const { api, store } = this;
+    const current = store.get(name);
+    const spec = planAdvertisement(this.books, name, current?.spec);
+    if (isDeepStrictEqual(spec, current?.spec)) return;
+    if (spec) {
+      store.accept(
+        current
+          ? await api.replace(poolAdvertisements, { ...current, spec }, { signal })
+          : await api.create(poolAdvertisements, { metadata: { name }, spec }, { signal }),
+      );
+    } else if (current) await api.delete(poolAdvertisements, current.metadata, { signal });
+  }
+
+  /** Keeps a pool's first address from being announced without its communities. */
+  async ensure(name: string, signal: AbortSignal): Promise<void> {
+    if (!this.store.get(name)) await this.reconcile(name, signal);
+  }
+}

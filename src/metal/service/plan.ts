@@ -1,0 +1,163 @@
+import type { Labels } from '../../kube/selector.ts';
+import { parseIpv4 } from '../../net/ipv4.ts';
+import type { Allocator } from '../ledger/allocator.ts';
+import { givesOut, poolOf, poolsFor, type Pool } from '../ledger/pools.ts';
+import type { AddressRecord } from '../ledger/records.ts';
+import { describeOwner, problem, type Problem } from './problems.ts';
+import { namedAddress, type ServiceView } from './view.ts';
+
+/** Everything outside a Service that decides its address. */
+export interface Situation {
+  readonly cluster: string;
+  readonly projectLabel: string;
+  readonly namespaceLabels: Labels;
+  readonly pools: readonly Pool[];
+  /** What this cluster holds under the Service's name, whatever the UID. */
+  readonly held: readonly AddressRecord[];
+  readonly recordOf: (address: string) => AddressRecord | undefined;
+  readonly allocator: Pick<Allocator, 'choose' | 'isAvailable'>;
+  /** Why nothing may be given out now. Adoption goes on regardless. */
+  readonly closed: () => Problem | undefined;
+}
+
+export type ClaimReason = 'New' | 'Previous' | 'Reserved' | 'Adopted';
+
+export interface AddressPlan {
+  /** The address that the Service should show. Without one, its spec and status stay as they are. */
+  readonly address?: string;
+  /** Set when the ledger does not give that address to the Service yet. */
+  readonly claim?: { readonly reason: ClaimReason; readonly pool: string | undefined };
+  readonly problem?: Problem;
+}
+
+export interface Release {
+  readonly record: AddressRecord;
+  readonly reason: string;
+}
+
+/** The records to free. Carry it out only when `service` comes from an uncached read. */
+export function planReleases(
+  service: ServiceView | undefined,
+  held: readonly AddressRecord[],
+): Release[] {
+  const reasonFor = (record: AddressRecord): string | undefined => {
+    if (!service?.isLoadBalancer || service.uid !== record.holder?.uid) {
+      return 'its Service is gone, or is no longer a LoadBalancer';
+    }
+    if (record.name === service.address) return undefined;
+    if (!service.served) return 'its Service has another class';
+    const isNextAddress = record.reservation && record.name === namedAddress(service);
+    const settled = held.some(
+      ({ name, holder }) => name === service.address && holder?.uid === service.uid,
+    );
+    return settled && !isNextAddress ? 'its Service has another address' : undefined;
+  };
+  return held.flatMap((record) => {
+    const reason = reasonFor(record);
+    return reason ? [{ record, reason }] : [];
+  });
+}
+
+function isReservedFor(
+  { namespace }: ServiceView,
+  record: AddressRecord | undefined,
+  { cluster, namespaceLabels, projectLabel }: Situation,
+): boolean {
+  const reservation = record?.reservation;
+  if (reservation?.cluster !== cluster) return false;
+  return reservation.project === undefined
+    ? reservation.namespace === namespace
+    : reservation.project === namespaceLabels[projectLabel];
+}
+
+function claim(address: string, reason: ClaimReason, situation: Situation): AddressPlan {
+  const closed = reason === 'Adopted' ? undefined : situation.closed();
+  if (closed) return { problem: closed };
+  const pool = poolOf(situation.pools, parseIpv4(address) ?? -1)?.name;
+  return { address, claim: { reason, pool } };
+}
+
+/** An address that is in the status is never taken away, whatever the ledger says. */
+function adopt(service: ServiceView, address: string, situation: Situation): AddressPlan {
+  const record = situation.recordOf(address);
+  if (record?.holder || (record?.reservation && !isReservedFor(service, record, situation))) {
+    const shared = service.wantsSharing && record.holder?.cluster === situation.cluster;
+    return {
+      problem: shared
+        ? problem('SharedAddressUnsupported', address)
+        : problem('AddressConflict', address, describeOwner(record, situation.cluster)),
+    };
+  }
+  const plan = claim(address, 'Adopted', situation);
+  // What we gave out ourselves stays ours after its range has left the pool.
+  const known = plan.claim?.pool !== undefined || service.assigned === address;
+  return known ? plan : { problem: problem('AddressOutsidePools', address) };
+}
+
+/** What a Service with no address of its own gets when it asks for none. */
+function assign(service: ServiceView, situation: Situation): AddressPlan {
+  const { namespaceLabels, allocator } = situation;
+  const byPriority = poolsFor(situation.pools, { ...service, namespaceLabels }, service.pool);
+  const pools = byPriority.flat();
+  const previous = service.assigned ?? '';
+  const wasGiven = pools.some((pool) => givesOut(pool, parseIpv4(previous) ?? -1));
+  if (wasGiven && allocator.isAvailable(previous)) return claim(previous, 'Previous', situation);
+  if (pools.length === 0) return { problem: problem('NoMatchingPool', service.pool) };
+  const choice = allocator.choose(byPriority);
+  if (choice) return claim(choice.address, 'New', situation);
+  return { problem: problem('PoolExhausted', pools.map(({ name }) => name).join(', ')) };
+}
+
+/** The answer to a Service that names an address, or nothing when that is not a request. */
+function answerRequest(
+  service: ServiceView,
+  address: string,
+  situation: Situation,
+): AddressPlan | undefined {
+  const record = situation.recordOf(address);
+  if (isReservedFor(service, record, situation) && record) {
+    if (!record.holder) return claim(address, 'Reserved', situation);
+    if (record.holder.uid === service.uid) return { address };
+    return { problem: problem('AddressInUse', address, describeOwner(record, situation.cluster)) };
+  }
+  // MetalLB's annotation is the user's own, so it is a request for that address or none.
+  const mayGoElsewhere = !service.annotatedAddresses || situation.allocator.isAvailable(address);
+  if (address === service.assigned && mayGoElsewhere) return undefined;
+  const valid = parseIpv4(address) !== undefined;
+  return { problem: problem(valid ? 'AddressNotReserved' : 'InvalidAddress', address) };
+}
+
+function decide(service: ServiceView, situation: Situation): AddressPlan {
+  const own = situation.held.filter(({ holder }) => holder?.uid === service.uid);
+  const holding = (name?: string): AddressRecord | undefined =>
+    own.find((each) => each.name === name);
+  const current =
+    holding(service.address) ?? holding(service.assigned) ?? (service.address ? undefined : own[0]);
+  if (!current && service.address) return adopt(service, service.address, situation);
+  if (!current && service.deleting) return {};
+  if (!current && service.needsIpv6) return { problem: problem('IPv6Unsupported') };
+
+  const named = namedAddress(service);
+  const answer =
+    named === undefined || named === current?.name
+      ? undefined
+      : answerRequest(service, named, situation);
+  if (!current) return answer ?? assign(service, situation);
+  return { address: current.name, ...answer };
+}
+
+/** What is wrong with a Service that has its address all the same. */
+function remark(service: ServiceView, address: string, { pools }: Situation): Problem | undefined {
+  if (service.sourceFault) return problem('InvalidSourceRanges', service.sourceFault);
+  if (service.needsIpv6 || service.ipv6Ingress) return problem('IPv6Unsupported');
+  const named = pools.find(({ name }) => name === service.pool);
+  const elsewhere = named && !named.addresses.has(parseIpv4(address) ?? -1);
+  return elsewhere ? problem('PoolNotApplied', named.name) : undefined;
+}
+
+export function planAddress(service: ServiceView, situation: Situation): AddressPlan {
+  if (!service.served) return {};
+  const plan = decide(service, situation);
+  if (plan.problem || plan.address === undefined) return plan;
+  return { ...plan, problem: remark(service, plan.address, situation) };
+}

@@ -1,0 +1,159 @@
+import type { Api } from '../../kube/api.ts';
+import { namespaces, services } from '../../kube/builtin.ts';
+import type { Clock } from '../../kube/clock.ts';
+import { isConflict, isNotFound } from '../../kube/errors.ts';
+import type { Recorder } from '../../kube/events.ts';
+import type { Logger } from '../../kube/log.ts';
+import { nameOf } from '../../kube/resource.ts';
+import { claimAddress, releaseAddress, type AddressRecord } from '../ledger/records.ts';
+import type { Books } from './books.ts';
+import { specPatch, statusPatch } from './patches.ts';
+import { planAddress, planReleases, type AddressPlan } from './plan.ts';
+import { problem, type Problem } from './problems.ts';
+import { conditionType, viewService, type ServiceView } from './view.ts';
+
+export interface ReconcilerParts {
+  readonly api: Api;
+  readonly books: Books;
+  readonly clock: Clock;
+  readonly log: Logger;
+  readonly events: Recorder;
+  readonly signal: AbortSignal;
+  /** Why nothing may be given out now. */
+  readonly closed: () => Problem | undefined;
+  /** Resolves once speakers can know how to announce addresses of this pool. */
+  readonly beforeGivingFrom: (pool: string) => Promise<void>;
+}
+
+/** A Service and the version of it that was seen, which guards the writes. */
+interface Seen {
+  readonly service: ServiceView | undefined;
+  readonly version: string | undefined;
+}
+
+const origins = {
+  New: 'a free address',
+  Previous: 'its previous address',
+  Reserved: 'the reserved address',
+  Adopted: 'the address that it already used',
+};
+
+/** Brings one Service and its records in line: ledger first, then spec, then status. */
+export class ServiceReconciler {
+  constructor(private readonly parts: ReconcilerParts) {}
+
+  /** Returns what is still wrong with the Service. */
+  async reconcile(key: string): Promise<Problem | undefined> {
+    const { books } = this.parts;
+    let seen: Seen = { service: books.services.get(key), version: books.services.versionOf(key) };
+    if (!books.ledger.synced) {
+      const waits = seen.service?.served && !seen.service.address;
+      return waits ? this.#write(seen, { problem: problem('LedgerUnavailable') }) : undefined;
+    }
+
+    const held = books.heldBy(key);
+    const { address, uid, served } = seen.service ?? {};
+    const wouldAdopt = served && address && !books.ledger.records.get(address)?.holder;
+    // A stale cache must neither free a live Service's address nor revive a deleted one's.
+    if (wouldAdopt || planReleases(seen.service, held).length > 0) {
+      seen = await this.#readUncached(key);
+      await this.#release(seen, held);
+    }
+    if (!seen.service) return undefined;
+    if (seen.service.served && (uid !== seen.service.uid || !held.length)) {
+      await this.#learnNamespace(seen.service.namespace);
+    }
+
+    const plan = planAddress(seen.service, books.situationOf(seen.service, this.parts.closed));
+    await this.#needingLedger(seen, this.#claim(seen.service, plan));
+    return this.#write(seen, plan);
+  }
+
+  async #readUncached(key: string): Promise<Seen> {
+    const { api, books, signal } = this.parts;
+    const object = await api.get(services, nameOf(key), signal);
+    if (object) books.services.accept(object);
+    const service = object && viewService(object, books.settings.services);
+    return { service, version: object?.metadata.resourceVersion };
+  }
+
+  /** A Service can arrive before its namespace, whose labels decide its pool. */
+  async #learnNamespace(name: string): Promise<void> {
+    const { api, books, signal } = this.parts;
+    if (books.namespaces.get(name)) return;
+    const namespace = await api.get(namespaces, { name }, signal);
+    if (namespace) books.namespaces.accept(namespace);
+  }
+
+  async #release(seen: Seen, held: readonly AddressRecord[]): Promise<void> {
+    const { books, clock, log, signal } = this.parts;
+    for (const { record, reason } of planReleases(seen.service, held)) {
+      const release = releaseAddress(books.ledger.api, record, clock, signal);
+      books.ledger.records.accept(await this.#needingLedger(seen, release));
+      log.info({ address: record.name, service: record.holder?.name, reason }, 'released');
+    }
+  }
+
+  async #claim(service: ServiceView, { address, claim }: AddressPlan): Promise<void> {
+    if (!claim || !address) return;
+    const { books, events, signal, beforeGivingFrom } = this.parts;
+    const { allocator, ledger } = books;
+    const { namespace, name, uid } = service;
+    const epoch = claim.reason === 'Adopted' ? undefined : ledger.epoch;
+    const spec = { holder: { ...books.identity, namespace, name, uid, epoch }, pool: claim.pool };
+    const record = ledger.records.get(address);
+    allocator.setAside(address);
+    try {
+      if (claim.pool) await beforeGivingFrom(claim.pool);
+      ledger.records.accept(await claimAddress(ledger.api, address, record, spec, signal));
+    } catch (error) {
+      if (isConflict(error)) allocator.noteContention();
+      throw error;
+    } finally {
+      allocator.putBack(address);
+    }
+    const from = claim.pool ? ` from pool ${claim.pool}` : '';
+    const message = `got ${origins[claim.reason]}, ${address}${from}`;
+    events.normal(services, service, 'AddressAssigned', message);
+  }
+
+  /** Tells a waiting Service that it is the ledger that failed. */
+  async #needingLedger<T>(seen: Seen, write: Promise<T>): Promise<T> {
+    try {
+      return await write;
+    } catch (error) {
+      const waits = seen.service?.served && !seen.service.address;
+      if (waits && !isConflict(error) && !isNotFound(error) && !this.parts.signal.aborted) {
+        await this.#write(seen, { problem: problem('LedgerUnavailable') });
+      }
+      throw error;
+    }
+  }
+
+  async #write({ service, version }: Seen, plan: AddressPlan): Promise<Problem | undefined> {
+    if (!service) return undefined;
+    const { api, books, clock, events, signal } = this.parts;
+    const target = { ...service, resourceVersion: version };
+    const steps = [
+      [specPatch(service, plan), undefined],
+      [statusPatch(service, plan, clock), 'status'],
+    ] as const;
+    for (const [patch, subresource] of steps) {
+      if (!patch) continue;
+      try {
+        const written = await api.patch(services, target, patch, { subresource, signal });
+        target.resourceVersion = written.metadata.resourceVersion;
+        books.services.accept(written);
+      } catch (error) {
+        // Its deletion is on its way to the cache, and brings the key back.
+        if (isNotFound(error)) return undefined;
+        throw error;
+      }
+    }
+    const shown = service.conditions?.find(({ type }) => type === conditionType);
+    if (plan.problem && plan.problem.message !== shown?.message) {
+      events.warning(services, service, plan.problem.reason, plan.problem.message);
+    }
+    return plan.problem;
+  }
+}

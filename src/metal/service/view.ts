@@ -1,0 +1,126 @@
+import type { Namespace, Service } from '../../kube/builtin.ts';
+import { keyOf } from '../../kube/resource.ts';
+import type { Labels } from '../../kube/selector.ts';
+import type { StoreOptions } from '../../kube/store.ts';
+import { parseIpv4 } from '../../net/ipv4.ts';
+import { claimsService, type ServiceClaim } from '../../targets/service-class.ts';
+import { group } from '../group.ts';
+import { planSources } from '../sources.ts';
+
+/** The address that we gave. A `spec.loadBalancerIP` that equals it is ours, not a request. */
+export const assignedAnnotation = `${group}/address`;
+export const poolAnnotation = `${group}/address-pool`;
+/** Present, and False, only while something is wrong. */
+export const conditionType = `${group}/Served`;
+/** Left by cloud controllers such as metal-stack's, which would hold up deletion for ever. */
+export const predecessorFinalizer = 'service.kubernetes.io/load-balancer-cleanup';
+
+type Status = NonNullable<Service['status']>;
+
+export interface ServiceView {
+  readonly key: string;
+  readonly namespace: string;
+  readonly name: string;
+  readonly uid: string;
+  readonly created: string;
+  readonly labels: Labels;
+  readonly isLoadBalancer: boolean;
+  /** Whether it is a LoadBalancer of our class. */
+  readonly served: boolean;
+  readonly deleting: boolean;
+  readonly needsIpv6: boolean;
+  /** The IPv4 address in its status. */
+  readonly address?: string;
+  /** Whether that entry is as we would write it. */
+  readonly published: boolean;
+  /** IPv6 entries that a predecessor left in its status. */
+  readonly ipv6Ingress?: readonly { ip?: string }[];
+  readonly specAddress?: string;
+  readonly assigned?: string;
+  /** MetalLB's address annotation. */
+  readonly annotatedAddresses?: string;
+  readonly pool?: string;
+  readonly wantsSharing: boolean;
+  readonly sourceFault?: string;
+  /** Kept only when the predecessor's is among them. */
+  readonly finalizers?: readonly string[];
+  readonly conditions?: Status['conditions'];
+}
+
+const noLabels: Labels = {};
+
+export function statusAddress({ status }: Service): string | undefined {
+  return status?.loadBalancer?.ingress?.find(({ ip }) => ip && parseIpv4(ip) !== undefined)?.ip;
+}
+
+export function viewService(service: Service, claim: ServiceClaim): ServiceView | undefined {
+  const { metadata, spec, status } = service;
+  const isLoadBalancer = spec?.type === 'LoadBalancer';
+  const conditions = status?.conditions;
+  if (!isLoadBalancer && !conditions?.some(({ type }) => type === conditionType)) return undefined;
+  const annotation = (name: string): string | undefined =>
+    metadata.annotations?.[name]?.trim() || undefined;
+  const metalLb = (name: string): string | undefined =>
+    annotation(`metallb.io/${name}`) ?? annotation(`metallb.universe.tf/${name}`);
+  const ingress = status?.loadBalancer?.ingress ?? [];
+  const address = statusAddress(service);
+  const ipv6Ingress = ingress.filter(({ ip }) => ip?.includes(':'));
+  return {
+    key: keyOf(metadata),
+    namespace: metadata.namespace ?? '',
+    name: metadata.name,
+    uid: metadata.uid,
+    created: metadata.creationTimestamp,
+    labels: metadata.labels ?? noLabels,
+    isLoadBalancer,
+    served: claimsService(claim, service),
+    deleting: metadata.deletionTimestamp !== undefined,
+    needsIpv6:
+      spec?.ipFamilyPolicy === 'RequireDualStack' || spec?.ipFamilies?.includes('IPv4') === false,
+    address,
+    published:
+      ingress.length === ipv6Ingress.length + 1 &&
+      ingress.some(({ ip, ipMode = 'VIP' }) => ip === address && ipMode === 'VIP'),
+    ipv6Ingress: ipv6Ingress.length > 0 ? ipv6Ingress : undefined,
+    specAddress: spec?.loadBalancerIP?.trim() || undefined,
+    assigned: annotation(assignedAnnotation),
+    annotatedAddresses: metalLb('loadBalancerIPs'),
+    pool: annotation(poolAnnotation) ?? metalLb('address-pool'),
+    wantsSharing: metalLb('allow-shared-ip') !== undefined,
+    sourceFault: planSources(service).fault,
+    finalizers: metadata.finalizers?.includes(predecessorFinalizer)
+      ? metadata.finalizers
+      : undefined,
+    conditions,
+  };
+}
+
+/** The address that a Service names, whoever wrote it there. */
+export function namedAddress(service: ServiceView): string | undefined {
+  const annotated = service.annotatedAddresses?.split(',').map((entry) => entry.trim());
+  return annotated
+    ? (annotated.find((each) => !each.includes(':')) ?? annotated[0])
+    : service.specAddress;
+}
+
+export function serviceCache(claim: ServiceClaim): StoreOptions<Service, ServiceView> {
+  return {
+    trim: (service) => viewService(service, claim),
+    indexes: {
+      address: ({ address }) => (address ? [address] : []),
+      wanted(service) {
+        const named = namedAddress(service);
+        return named && named !== service.address ? [named] : [];
+      },
+    },
+  };
+}
+
+export interface NamespaceView {
+  readonly uid: string;
+  readonly labels: Labels;
+}
+
+export const namespaceCache: StoreOptions<Namespace, NamespaceView> = {
+  trim: ({ metadata }) => ({ uid: metadata.uid, labels: metadata.labels ?? noLabels }),
+};
