@@ -1,0 +1,86 @@
+import { createHash } from 'node:crypto';
+import * as z from 'zod';
+import type { Service } from '../../kube/builtin.ts';
+import type { StoreOptions } from '../../kube/store.ts';
+import { parseIpv4Cidr } from '../../net/ipv4.ts';
+import { ipv4Text } from '../group.ts';
+import type { PublicAddress } from '../ledger/schema.ts';
+import { statusAddress } from '../service/view.ts';
+import { planSources } from '../sources.ts';
+
+/** What one Service asks the firewall to let in. Its text is safe to give to nftables. */
+export const openingSchema = z.object({
+  address: ipv4Text,
+  /** The Service's UID. */
+  uid: z.string(),
+  ports: z.array(z.string().regex(/^(tcp|udp|sctp)\/\d{1,5}$/)).readonly(),
+  /** Unset admits everyone. */
+  sources: z
+    .array(z.string().refine((text) => text === text.trim() && parseIpv4Cidr(text) !== undefined))
+    .readonly()
+    .optional(),
+});
+
+export type Opening = z.infer<typeof openingSchema>;
+
+/** Only the status and the Service's own ports count: never the spec's addresses or node ports. */
+export function requestedOpening(service: Service): Opening | undefined {
+  const address = service.spec?.type === 'LoadBalancer' ? statusAddress(service) : undefined;
+  if (!address) return undefined;
+  const ports = (service.spec?.ports ?? []).map(
+    ({ protocol = 'TCP', port }) => `${protocol.toLowerCase()}/${port}`,
+  );
+  const { cidrs: sources } = planSources(service);
+  const opening = { address, uid: service.metadata.uid, ports: [...new Set(ports)].sort() };
+  return openingSchema.safeParse(sources ? { ...opening, sources } : opening).data;
+}
+
+export const openingCache: StoreOptions<Service, Opening> = {
+  trim: requestedOpening,
+  indexes: { address: ({ address }) => [address] },
+};
+
+export function digestOf({ uid, ports, sources }: Opening): string {
+  return createHash('sha256')
+    .update(JSON.stringify([uid, ports, sources]))
+    .digest('hex')
+    .slice(0, 8);
+}
+
+/** What the ledger says of an address: its holder's UID here, or why it is not this cluster's. */
+export type Title = { readonly uid: string } | 'AnotherHolder' | 'Released';
+
+export function titleCache(cluster: string): StoreOptions<PublicAddress, Title> {
+  return {
+    trim({ spec: { holder, released } }) {
+      if (holder) return holder.cluster === cluster ? { uid: holder.uid } : 'AnotherHolder';
+      // A bare reservation, as applied to a rebuilt ledger, says nothing of who holds it.
+      return released ? 'Released' : undefined;
+    },
+  };
+}
+
+export interface OpeningFacts {
+  /** From each Service that has the address in its status. */
+  readonly requests: readonly Opening[];
+  readonly title: Title | undefined;
+  /** Whether a pool vouches for the address. A member can write a record for any address. */
+  readonly inPool: boolean;
+  readonly previous: Opening | undefined;
+}
+
+export type Refusal = 'AnotherHolder' | 'Released' | 'NotInLedger' | 'OutsidePools';
+
+export interface OpeningPlan {
+  readonly opening?: Opening;
+  readonly refusal?: Refusal;
+}
+
+/** Opens only on the ledger's word, and closes only on its word or the Service's. */
+export function planOpening({ requests, title, inPool, previous }: OpeningFacts): OpeningPlan {
+  if (requests.length === 0) return {};
+  if (typeof title === 'string') return { refusal: title };
+  const opening = requests.find(({ uid }) => uid === (title ?? previous)?.uid);
+  if (!opening) return { refusal: title ? 'AnotherHolder' : 'NotInLedger' };
+  return inPool || previous?.uid === opening.uid ? { opening } : { refusal: 'OutsidePools' };
+}

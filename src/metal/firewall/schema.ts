@@ -1,0 +1,37 @@
+import * as z from 'zod';
+import { conditionSchema } from '../../kube/conditions.ts';
+import type { Definition } from '../../kube/crd.ts';
+import type { KubeObject } from '../../kube/resource.ts';
+import { ownResource } from '../group.ts';
+import { heartbeatField } from '../report.ts';
+
+const reportSchema = z.object({
+  report: z.object({
+    heartbeat: heartbeatField,
+    addresses: z.int().describe('How many addresses are open.'),
+    open: z
+      .array(z.string())
+      .describe('Each open address with a digest of its ports and sources, as address=digest.'),
+    refused: z
+      .array(z.string())
+      .describe('Addresses in a status that stay closed, as address=reason.'),
+    conditions: z.array(conditionSchema),
+  }),
+});
+
+export type FirewallReport = KubeObject & z.infer<typeof reportSchema>;
+
+export const firewallReports = ownResource<FirewallReport>('FirewallReport', 'firewallreports');
+
+export const firewallDefinition: Definition = {
+  resource: firewallReports,
+  scope: 'Cluster',
+  schema: reportSchema,
+  shortNames: ['firewalls'],
+  columns: [
+    { name: 'Open', type: 'integer', jsonPath: '.report.addresses' },
+    { name: 'Ready', type: 'string', jsonPath: '.report.conditions[0].status' },
+    { name: 'Reason', type: 'string', jsonPath: '.report.conditions[0].reason' },
+    { name: 'Message', type: 'string', jsonPath: '.report.conditions[0].message', priority: 1 },
+  ],
+};

@@ -1,0 +1,81 @@
+import type { Clock } from '../../kube/clock.ts';
+import type { Announcement, PublishedService } from './announcement.ts';
+import type { Forwarding } from './health-port.ts';
+
+export interface AnnouncerParts {
+  readonly node: string;
+  readonly clock: Clock;
+  /** How long to wait for a health check port that does not answer. */
+  readonly patienceMs: number;
+  readonly decide: (address: string) => { service: PublishedService; plan: Announcement }[];
+  readonly ask: (node: string, service: PublishedService) => Promise<Forwarding>;
+  readonly onChange: () => void;
+}
+
+interface Wait {
+  readonly forRoute: boolean;
+  readonly since: number;
+  forwardingSince?: number;
+}
+
+// Time for a successor to notice that it can forward, and for its route to reach the router.
+const handoverMs = 1000;
+
+/** The addresses that this node announces. Under `Local`, routes follow kube-proxy, not just pods. */
+export class Announcer {
+  readonly #waits = new Map<string, Wait>();
+
+  constructor(
+    /** Starts as what BIRD already announces, so a restart changes nothing. */
+    readonly routes: Set<string>,
+    private readonly parts: AnnouncerParts,
+  ) {}
+
+  /** Returns how soon to look at this address again, if it waits for a kube-proxy. */
+  async reconcile(address: string): Promise<number | undefined> {
+    const decisions = this.parts.decide(address);
+    const wanted = decisions.find(({ plan }) => plan.announce);
+    const announced = this.routes.has(address);
+    if (wanted?.plan.reason === 'ReadyPod' && !announced) {
+      return this.#await(address, true, [this.parts.node], wanted.service);
+    }
+    for (const { plan, service } of announced && !wanted ? decisions : []) {
+      // Our terminating pod still serves, so the route stays until another node has one.
+      if (plan.reason === 'Superseded')
+        return this.#await(address, false, plan.successors, service);
+    }
+    this.#set(address, wanted !== undefined);
+    return undefined;
+  }
+
+  async #await(
+    address: string,
+    forRoute: boolean,
+    nodes: readonly string[],
+    service: PublishedService,
+  ): Promise<number | undefined> {
+    const { ask, clock, patienceMs } = this.parts;
+    const known = this.#waits.get(address);
+    const wait = known?.forRoute === forRoute ? known : { forRoute, since: clock.elapsed() };
+    this.#waits.set(address, wait);
+    const answers = await Promise.all(nodes.slice(0, 3).map((node) => ask(node, service)));
+    const now = clock.elapsed();
+    const waitedMs = now - wait.since;
+    if (answers.includes('yes') || (answers.includes('silent') && waitedMs >= patienceMs)) {
+      wait.forwardingSince ??= now;
+      if (forRoute || now - wait.forwardingSince >= handoverMs) {
+        this.#set(address, forRoute);
+        return undefined;
+      }
+    }
+    return Math.min(Math.max(5, waitedMs / 10), 500);
+  }
+
+  #set(address: string, announce: boolean): void {
+    this.#waits.delete(address);
+    if (this.routes.has(address) === announce) return;
+    if (announce) this.routes.add(address);
+    else this.routes.delete(address);
+    this.parts.onChange();
+  }
+}

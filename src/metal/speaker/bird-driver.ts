@@ -1,0 +1,116 @@
+import { BirdRefusal, type BirdControl } from '../bird/control.ts';
+import { readIfPresent, replaceFile } from '../files.ts';
+import {
+  emptyConfig,
+  parseConfig,
+  peerAtLine,
+  renderConfig,
+  type BirdConfig,
+} from './bird-config.ts';
+import { protocolName, type PeerConfig } from './peer-config.ts';
+
+export interface Session {
+  readonly peer: string;
+  readonly state: string;
+  readonly error?: string;
+  readonly exported: number;
+}
+
+export type WantedConfig = Omit<BirdConfig, 'peers'> & { peers: ReadonlyMap<string, PeerConfig> };
+
+// It holds MD5 passwords.
+const fileMode = 0o640;
+
+/** Owns BIRD's file. A peer that is in error keeps its last good configuration, if it had one. */
+export class BirdDriver {
+  /** The last configuration that BIRD accepted, or that was found at the start. */
+  applied: BirdConfig;
+  readonly peerErrors = new Map<string, string>();
+  readonly #refused = new Map<string, { text: string; error: string }>();
+  #goodText: string;
+  #loadedText?: string;
+
+  private constructor(
+    private readonly file: string,
+    private readonly control: BirdControl,
+    text: string,
+  ) {
+    this.#goodText = text;
+    this.applied = parseConfig(text);
+  }
+
+  /** Makes the file if there is none, because BIRD cannot start without it. */
+  static async open(file: string, control: BirdControl): Promise<BirdDriver> {
+    const text = await readIfPresent(file);
+    if (text) return new BirdDriver(file, control, text);
+    await replaceFile(file, renderConfig(emptyConfig), fileMode);
+    return new BirdDriver(file, control, renderConfig(emptyConfig));
+  }
+
+  /** BIRD may be a new process, which must be told again. */
+  forget(): void {
+    this.#loadedText = undefined;
+    this.#refused.clear();
+  }
+
+  async apply(wanted: WantedConfig): Promise<void> {
+    const routes = new Set(wanted.routes);
+    const unusable = new Set<string>();
+    for (;;) {
+      const config = { ...wanted, routes, peers: this.#choosePeers(wanted.peers, unusable) };
+      const text = renderConfig(config);
+      if (text === this.#loadedText) return;
+      this.#loadedText = undefined;
+      await replaceFile(this.file, text, fileMode);
+      try {
+        await this.control.command('configure');
+        this.applied = config;
+        this.#goodText = this.#loadedText = text;
+        return;
+      } catch (error) {
+        if (!(error instanceof BirdRefusal)) throw error;
+        // A BIRD that restarts now must find a file that it can start with.
+        await replaceFile(this.file, this.#goodText, fileMode);
+        const peer = peerAtLine(text, error.line ?? 0);
+        const block = config.peers.get(peer ?? '');
+        if (peer === undefined || block === undefined) throw error;
+        if (block === this.applied.peers.get(peer)) unusable.add(peer);
+        const cause = error.message.replace(/^.*?:\d+:\d+ /, '');
+        this.#refused.set(peer, { text: block, error: `BIRD refuses it: ${cause}` });
+      }
+    }
+  }
+
+  /** Whether someone else has changed or removed the file since BIRD loaded it. */
+  async fileDrifted(): Promise<boolean> {
+    return this.#loadedText !== undefined && (await readIfPresent(this.file)) !== this.#loadedText;
+  }
+
+  async sessions(): Promise<Session[]> {
+    const blocks = (await this.control.command('show protocols all')).join('\n').split(/\n(?=\S)/);
+    const peers = new Set([...this.applied.peers.keys(), ...this.peerErrors.keys()]);
+    return [...peers].sort().map((peer) => {
+      const block = blocks.find((each) => each.startsWith(`${protocolName(peer)} `)) ?? '';
+      const state = /BGP state: +(\w+)/.exec(block)?.[1] ?? 'NotConfigured';
+      const lastError = state === 'Established' ? undefined : /Last error: +(.+)/.exec(block)?.[1];
+      const exported = Number(/(\d+) exported/.exec(block)?.[1] ?? 0);
+      return { peer, state, error: this.peerErrors.get(peer) ?? lastError, exported };
+    });
+  }
+
+  #choosePeers(wanted: WantedConfig['peers'], unusable: Set<string>): Map<string, string> {
+    const peers = new Map<string, string>();
+    this.peerErrors.clear();
+    for (const [name, config] of wanted) {
+      const refusal = this.#refused.get(name);
+      if ('text' in config && config.text !== refusal?.text && !unusable.has(name)) {
+        peers.set(name, config.text);
+        continue;
+      }
+      this.peerErrors.set(name, 'error' in config ? config.error : (refusal?.error ?? ''));
+      const previous = this.applied.peers.get(name);
+      if (previous && !unusable.has(name)) peers.set(name, previous);
+    }
+    return peers;
+  }
+}

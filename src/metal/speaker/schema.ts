@@ -1,0 +1,113 @@
+import * as z from 'zod';
+import type { Definition } from '../../kube/crd.ts';
+import type { KubeObject } from '../../kube/resource.ts';
+import { labelSelectorSchema } from '../../kube/selector.ts';
+import { ipv4Text, ownResource } from '../group.ts';
+import { routeAttributes } from '../ledger/schema.ts';
+import { conditionSchema } from '../../kube/conditions.ts';
+import { heartbeatField } from '../report.ts';
+
+const asn = z.int().min(1).max(4294967295);
+const seconds = z.string().regex(/^([0-9]+[hms])+$/);
+const milliseconds = z.int().min(10).max(60_000).optional();
+
+export const peerSpecSchema = z.object({
+  myASN: asn,
+  peerASN: asn,
+  peerAddress: ipv4Text,
+  peerPort: z.int().min(1).max(65535).optional().describe('179 when unset.'),
+  sourceAddress: ipv4Text.optional().describe("The node's address for this session."),
+  routerID: ipv4Text.optional().describe("The node's InternalIP when unset."),
+  nodeSelectors: z
+    .array(labelSelectorSchema)
+    .optional()
+    .describe('A node peers when any selector matches. All nodes when unset.'),
+  holdTime: seconds.optional().describe('From 3s; 90s when unset.'),
+  keepaliveTime: seconds.optional().describe('A third of the hold time when unset.'),
+  ebgpMultiHop: z.boolean().optional().describe('The peer is not on a network of the node.'),
+  passwordSecret: z
+    .object({
+      name: z.string().min(1),
+      namespace: z.string().optional().describe("The speaker's own when unset."),
+    })
+    .optional()
+    .describe('A Secret whose key "password" is the TCP MD5 password.'),
+  enableGracefulRestart: z
+    .boolean()
+    .optional()
+    .describe('The peer keeps routes while BIRD restarts.'),
+  bfd: z
+    .object({
+      receiveInterval: milliseconds.describe('In milliseconds; 300 when unset.'),
+      transmitInterval: milliseconds.describe('In milliseconds; 300 when unset.'),
+      detectMultiplier: z.int().min(2).max(255).optional().describe('3 when unset.'),
+    })
+    .optional()
+    .describe('Turns BFD on, even when empty.'),
+});
+
+const peerSchema = z.object({ spec: peerSpecSchema });
+
+const advertisementSchema = z.object({
+  spec: z
+    .object({ addresses: z.array(z.string()), ...routeAttributes })
+    .describe("The controller's copy of one AddressPool's BGP attributes. Edit the pool instead."),
+});
+
+const reportSchema = z.object({
+  report: z.object({
+    heartbeat: heartbeatField,
+    established: z.string().describe('Sessions that are up, of all: 1/2.'),
+    sessions: z.array(
+      z.object({
+        peer: z.string(),
+        state: z
+          .string()
+          .describe('Established, Down, NotConfigured, or Unknown while BIRD does not answer.'),
+        error: z.string().optional(),
+      }),
+    ),
+    routes: z.int(),
+    announced: z.array(z.string()).describe('The addresses that BIRD has accepted, as ranges.'),
+    conditions: z.array(conditionSchema),
+  }),
+});
+
+export type PeerSpec = z.infer<typeof peerSpecSchema>;
+export type BgpPeer = KubeObject & z.infer<typeof peerSchema>;
+export type PoolAdvertisement = KubeObject & z.infer<typeof advertisementSchema>;
+export type SpeakerReport = KubeObject & z.infer<typeof reportSchema>;
+
+export const bgpPeers = ownResource<BgpPeer>('BGPPeer', 'bgppeers');
+export const poolAdvertisements = ownResource<PoolAdvertisement>(
+  'PoolAdvertisement',
+  'pooladvertisements',
+);
+export const speakerReports = ownResource<SpeakerReport>('SpeakerReport', 'speakerreports');
+
+export const speakerDefinitions: Definition[] = [
+  {
+    resource: bgpPeers,
+    scope: 'Cluster',
+    schema: peerSchema,
+    columns: [
+      { name: 'Address', type: 'string', jsonPath: '.spec.peerAddress' },
+      { name: 'Peer-ASN', type: 'integer', jsonPath: '.spec.peerASN' },
+      { name: 'My-ASN', type: 'integer', jsonPath: '.spec.myASN' },
+    ],
+  },
+  { resource: poolAdvertisements, scope: 'Cluster', schema: advertisementSchema },
+  {
+    resource: speakerReports,
+    scope: 'Cluster',
+    schema: reportSchema,
+    shortNames: ['speakers'],
+    columns: [
+      { name: 'Sessions', type: 'string', jsonPath: '.report.established' },
+      { name: 'Routes', type: 'integer', jsonPath: '.report.routes' },
+      { name: 'Ready', type: 'string', jsonPath: '.report.conditions[0].status' },
+      { name: 'Reason', type: 'string', jsonPath: '.report.conditions[0].reason' },
+      { name: 'Message', type: 'string', jsonPath: '.report.conditions[0].message', priority: 1 },
+    ],
+  },
+];

@@ -1,0 +1,71 @@
+import type { Registry } from 'prom-client';
+import { gauge } from '../../kube/metrics.ts';
+import { formatIpv4Range } from '../../net/ipv4.ts';
+import { rangeSetOf } from '../ledger/pools.ts';
+import type { Fault, Findings } from '../report.ts';
+import type { Session } from './bird-driver.ts';
+import type { SpeakerReport } from './schema.ts';
+
+export interface SpeakerState {
+  readonly sessions: readonly Session[];
+  readonly peerErrors: ReadonlyMap<string, string>;
+  readonly routes: ReadonlySet<string>;
+  readonly birdFault: Fault | undefined;
+}
+
+const isUp = ({ state }: Session): boolean => state === 'Established';
+
+function faultOf({ birdFault, peerErrors, sessions }: SpeakerState): Fault | undefined {
+  if (birdFault) return birdFault;
+  for (const [peer, error] of peerErrors) {
+    return { reason: 'InvalidPeer', message: `BGPPeer ${peer}: ${error}` };
+  }
+  const down = sessions.filter((session) => !isUp(session)).map(({ peer }) => peer);
+  if (down.length === 0) return undefined;
+  return {
+    reason: 'SessionDown',
+    message: `no session with BGPPeer ${down.join(', ')}; compare addresses, ASNs and password with the router's`,
+  };
+}
+
+export function speakerFindings(state: SpeakerState): Findings<SpeakerReport> {
+  const { sessions, routes } = state;
+  return {
+    fields: {
+      established: `${sessions.filter(isUp).length}/${sessions.length}`,
+      // A session that fails goes round Idle, Connect and Active, which is no news.
+      sessions: sessions.map(({ peer, state, error }) => ({
+        peer,
+        state: ['Established', 'NotConfigured', 'Unknown'].includes(state) ? state : 'Down',
+        error,
+      })),
+      routes: routes.size,
+      announced: rangeSetOf([...routes]).ranges.map(formatIpv4Range),
+    },
+    fault: faultOf(state),
+  };
+}
+
+export function recordSpeakerMetrics(metrics: Registry, state: SpeakerState): void {
+  const labelNames = ['peer'] as const;
+  const up = gauge(metrics, {
+    name: 'fairlead_bgp_session_up',
+    help: '1 while the session with a BGPPeer is established.',
+    labelNames,
+  });
+  const exported = gauge(metrics, {
+    name: 'fairlead_bgp_announced_routes',
+    help: 'Routes that BIRD has sent to a BGPPeer.',
+    labelNames,
+  });
+  up.reset();
+  exported.reset();
+  for (const session of state.sessions) {
+    up.set({ peer: session.peer }, Number(isUp(session)));
+    exported.set({ peer: session.peer }, session.exported);
+  }
+  gauge(metrics, {
+    name: 'fairlead_bird_config_applied',
+    help: '1 while BIRD answers and runs all of the configuration that the speaker wants.',
+  }).set(Number(!state.birdFault && state.peerErrors.size === 0));
+}
