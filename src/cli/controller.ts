@@ -1,16 +1,7 @@
 import type { Command } from 'commander';
-import { daemonCommand, type DaemonFlags } from './daemon-flags.ts';
+import { daemonCommand } from './daemon-flags.ts';
 import { booleanOption, durationOption, integerOption } from './flags.ts';
 import { addProviderFlags } from './providers/select.ts';
-
-export interface ControllerFlags extends DaemonFlags {
-  leaderElect: boolean;
-  leaderElectionId: string;
-  leaderElectionNamespace?: string;
-  leaseDuration: number;
-  webhookCertDir?: string;
-  webhookBindPort: number;
-}
 
 export function controllerCommand(): Command {
   const command = daemonCommand('controller', 'Give out addresses and manage load balancers.', {

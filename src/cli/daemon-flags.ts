@@ -14,14 +14,18 @@ export interface DaemonFlags extends ClusterFlags {
 export function daemonCommand(
   name: string,
   description: string,
-  { examples, port }: { examples: string[]; port: number },
+  { examples, port, bindHost = '' }: { examples: string[]; port: number; bindHost?: string },
 ): Command {
   return clusterCommand(name, description, examples)
-    .option('--metrics-bind-address <address>', 'serves /metrics; 0 turns it off', `:${port}`)
+    .option(
+      '--metrics-bind-address <address>',
+      'serves /metrics; 0 turns it off',
+      `${bindHost}:${port}`,
+    )
     .option(
       '--health-probe-bind-address <address>',
       'serves /healthz and /readyz; 0 turns them off',
-      `:${port + 1}`,
+      `${bindHost}:${port + 1}`,
     )
     .option('--namespace <name>', "where Leases are kept; else the pod's own, else kube-system")
     .addOption(new Option('--log-level <level>', 'least level').choices(logLevels).default('info'))

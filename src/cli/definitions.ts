@@ -1,6 +1,11 @@
 import { policyDefinition } from '../aws/binding/policy.ts';
 import { bindingDefinition } from '../aws/binding/resource.ts';
 import type { Definition } from '../kube/crd.ts';
+import { metalDefinitions } from '../metal/definitions.ts';
 
 /** Every custom resource that Fairlead serves. */
-export const definitions: readonly Definition[] = [bindingDefinition, policyDefinition];
+export const definitions: readonly Definition[] = [
+  ...metalDefinitions,
+  bindingDefinition,
+  policyDefinition,
+];

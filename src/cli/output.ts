@@ -21,3 +21,16 @@ export function formatTable(rows: readonly (readonly string[])[]): string {
     )
     .join('\n');
 }
+
+export async function printYaml(...documents: unknown[]): Promise<void> {
+  const { default: yaml } = await import('js-yaml');
+  const texts = documents.map((each) =>
+    yaml.dump(each, { lineWidth: -1, noRefs: true, skipInvalid: true }),
+  );
+  process.stdout.write(texts.join('---\n'));
+}
+
+/** For remarks beside output that may be redirected. */
+export function remark(text: string): void {
+  process.stderr.write(`${text}\n`);
+}

@@ -1,8 +1,14 @@
 import { Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
+import { addressCommand } from './address.ts';
 import { controllerCommand } from './controller.ts';
 import { explainCommand } from './explain.ts';
+import { firewallCommand } from './firewall.ts';
+import { importCommand } from './import.ts';
+import { ledgerCommand } from './ledger.ts';
+import { memberCommand } from './member.ts';
 import { planCommand } from './plan.ts';
+import { speakerCommand } from './speaker.ts';
 import { statusCommand } from './status.ts';
 
 export function createProgram(): Command {
@@ -10,6 +16,12 @@ export function createProgram(): Command {
     .description('Gets traffic into Kubernetes clusters on bare metal, AWS and Hetzner.')
     .version(manifest.version)
     .addCommand(controllerCommand())
+    .addCommand(speakerCommand())
+    .addCommand(firewallCommand())
+    .addCommand(addressCommand())
+    .addCommand(memberCommand())
+    .addCommand(ledgerCommand())
+    .addCommand(importCommand())
     .addCommand(explainCommand())
     .addCommand(planCommand())
     .addCommand(statusCommand());

@@ -6,9 +6,18 @@ import { connect } from '../kube/connect.ts';
 import { Election } from '../kube/leader.ts';
 import { gauge } from '../kube/metrics.ts';
 import type { Runtime } from '../kube/runtime.ts';
-import type { ControllerFlags } from './controller.ts';
+import type { DaemonFlags } from './daemon-flags.ts';
 import { runDaemon, type Daemon } from './daemon.ts';
 import { loadProviders } from './providers/select.ts';
+
+interface ControllerFlags extends DaemonFlags {
+  leaderElect: boolean;
+  leaderElectionId: string;
+  leaderElectionNamespace?: string;
+  leaseDuration: number;
+  webhookCertDir?: string;
+  webhookBindPort: number;
+}
 
 function createElection(flags: ControllerFlags, { clock, log, namespace }: Runtime): Election {
   return new Election({

@@ -1,4 +1,5 @@
 import { aws } from './aws.ts';
 import type { ProviderEntry } from './entry.ts';
+import { metal } from './metal.ts';
 
-export const providerEntries: readonly ProviderEntry[] = [aws];
+export const providerEntries: readonly ProviderEntry[] = [metal, aws];

@@ -1,0 +1,152 @@
+# Made by `npm run generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: bgppeers.fairlead.dev
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
+spec:
+  group: fairlead.dev
+  scope: Cluster
+  names:
+    kind: BGPPeer
+    plural: bgppeers
+    singular: bgppeer
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      additionalPrinterColumns:
+        - name: Address
+          type: string
+          jsonPath: .spec.peerAddress
+        - name: Peer-ASN
+          type: integer
+          jsonPath: .spec.peerASN
+        - name: My-ASN
+          type: integer
+          jsonPath: .spec.myASN
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          type: object
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              properties:
+                myASN:
+                  type: integer
+                  minimum: 1
+                  maximum: 4294967295
+                peerASN:
+                  type: integer
+                  minimum: 1
+                  maximum: 4294967295
+                peerAddress:
+                  type: string
+                  pattern: ^(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])([.](25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])){3}$
+                peerPort:
+                  description: 179 when unset.
+                  type: integer
+                  minimum: 1
+                  maximum: 65535
+                sourceAddress:
+                  description: The node's address for this session.
+                  type: string
+                  pattern: ^(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])([.](25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])){3}$
+                routerID:
+                  description: The node's InternalIP when unset.
+                  type: string
+                  pattern: ^(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])([.](25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])){3}$
+                nodeSelectors:
+                  description: A node peers when any selector matches. All nodes when unset.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      matchLabels:
+                        type: object
+                        additionalProperties:
+                          type: string
+                      matchExpressions:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            key:
+                              type: string
+                            operator:
+                              type: string
+                              enum:
+                                - In
+                                - NotIn
+                                - Exists
+                                - DoesNotExist
+                            values:
+                              type: array
+                              items:
+                                type: string
+                          required:
+                            - key
+                            - operator
+                holdTime:
+                  description: From 3s; 90s when unset.
+                  type: string
+                  pattern: ^([0-9]+[hms])+$
+                keepaliveTime:
+                  description: A third of the hold time when unset.
+                  type: string
+                  pattern: ^([0-9]+[hms])+$
+                ebgpMultiHop:
+                  description: The peer is not on a network of the node.
+                  type: boolean
+                passwordSecret:
+                  description: A Secret whose key "password" is the TCP MD5 password.
+                  type: object
+                  properties:
+                    name:
+                      type: string
+                      minLength: 1
+                    namespace:
+                      description: The speaker's own when unset.
+                      type: string
+                  required:
+                    - name
+                enableGracefulRestart:
+                  description: The peer keeps routes while BIRD restarts.
+                  type: boolean
+                bfd:
+                  description: Turns BFD on, even when empty.
+                  type: object
+                  properties:
+                    receiveInterval:
+                      description: In milliseconds; 300 when unset.
+                      type: integer
+                      minimum: 10
+                      maximum: 60000
+                    transmitInterval:
+                      description: In milliseconds; 300 when unset.
+                      type: integer
+                      minimum: 10
+                      maximum: 60000
+                    detectMultiplier:
+                      description: 3 when unset.
+                      type: integer
+                      minimum: 2
+                      maximum: 255
+              required:
+                - myASN
+                - peerASN
+                - peerAddress
+          required:
+            - spec
