@@ -1,0 +1,136 @@
+// Runs inside one network namespace: answers on a few ports, and sends traffic when told to.
+import { createSocket } from 'node:dgram';
+import { createServer as createHttpServer, get } from 'node:http';
+import { connect, createServer } from 'node:net';
+import { json, text } from 'node:stream/consumers';
+import { setTimeout as delay } from 'node:timers/promises';
+import {
+  ports,
+  type Actions,
+  type Answer,
+  type Destination,
+  type Flow,
+  type Tally,
+} from './agent-protocol.ts';
+
+const [name = '', controlSocket = ''] = process.argv.slice(2);
+const tickMs = 20;
+const answer = (client: string | undefined): string => JSON.stringify({ server: name, client });
+
+createHttpServer(({ socket }, response) =>
+  response.end(`${answer(socket.remoteAddress)}\n`),
+).listen(ports.http, '0.0.0.0');
+
+const udp = createSocket('udp4').bind(ports.udp);
+udp.on('message', (_, { address, port }) => udp.send(answer(address), port, address));
+
+// Both ends of a stream talk without being asked, so each direction can be watched alone.
+let streamBytes = 0;
+createServer({ noDelay: true }, (socket) => {
+  const timer = setInterval(() => socket.write('.'), tickMs);
+  socket.on('data', ({ length }) => (streamBytes += length));
+  socket.on('error', () => undefined).on('close', () => clearInterval(timer));
+}).listen(ports.stream, '0.0.0.0');
+
+function fetchPage({ address, port, from, timeoutMs = 1000 }: Destination): Promise<Answer | null> {
+  return new Promise((resolve) => {
+    const signal = AbortSignal.timeout(timeoutMs);
+    get({ host: address, port, localAddress: from, agent: false, signal }, (response) => {
+      json(response).then(
+        (body) => resolve(body as Answer),
+        () => resolve(null),
+      );
+    }).on('error', () => resolve(null));
+  });
+}
+
+function askUdp({ address, port, from, timeoutMs = 1000 }: Destination): Promise<Answer | null> {
+  return new Promise((resolve) => {
+    const socket = createSocket('udp4');
+    const finish = (reply: Answer | null): void => {
+      clearTimeout(timer);
+      socket.close();
+      resolve(reply);
+    };
+    const timer = setTimeout(() => finish(null), timeoutMs);
+    socket.once('message', (message) => finish(JSON.parse(String(message)) as Answer));
+    socket.bind(0, from, () => socket.send('?', port, address, () => undefined));
+  });
+}
+
+const flows: (Flow & { close: () => void })[] = [];
+const loads: { tally: Tally; stop: boolean; done: Promise<unknown> }[] = [];
+
+const actions: Actions = {
+  fetch: fetchPage,
+  udp: askUdp,
+  openFlow({ address, port, from }, protocol) {
+    const flow = { received: 0, ended: false, close: (): void => undefined };
+    const count = (): number => flow.received++;
+    let send: () => unknown;
+    let close: () => unknown;
+    if (protocol === 'tcp') {
+      const socket = connect({ host: address, port, localAddress: from, noDelay: true });
+      socket
+        .on('data', count)
+        .on('error', () => undefined)
+        .on('close', () => (flow.ended = true));
+      send = () => socket.write('.');
+      close = () => socket.destroy();
+    } else {
+      const socket = createSocket('udp4').bind(0, from).on('message', count);
+      send = () => socket.send('?', port, address, () => undefined);
+      close = () => socket.close();
+    }
+    const timer = setInterval(send, tickMs);
+    flow.close = () => {
+      clearInterval(timer);
+      close();
+    };
+    return Promise.resolve(flows.push(flow) - 1);
+  },
+  flow: (id) => Promise.resolve({ received: 0, ended: true, ...flows[id] }),
+  closeFlow(id) {
+    flows[id]?.close();
+    return Promise.resolve(null);
+  },
+  streamBytes: () => Promise.resolve(streamBytes),
+  startLoad(destination, limitMs) {
+    const tally = { answered: 0, lost: 0, longestGapMs: 0 };
+    const load = { tally, stop: false, done: Promise.resolve() as Promise<unknown> };
+    let lastAnswer = performance.now();
+    const deadline = lastAnswer + limitMs;
+    const run = async (): Promise<void> => {
+      const pending = new Set<Promise<void>>();
+      while (!load.stop && performance.now() < deadline) {
+        const request = fetchPage(destination).then((reply) => {
+          pending.delete(request);
+          tally[reply ? 'answered' : 'lost']++;
+          if (!reply) return;
+          tally.longestGapMs = Math.max(tally.longestGapMs, performance.now() - lastAnswer);
+          lastAnswer = performance.now();
+        });
+        pending.add(request);
+        await delay(tickMs);
+      }
+      await Promise.all(pending);
+    };
+    load.done = run();
+    return Promise.resolve(loads.push(load) - 1);
+  },
+  async load(id, stop) {
+    const load = loads[id];
+    if (!load) throw new Error(`there is no load ${id}`);
+    load.stop ||= stop;
+    if (stop) await load.done;
+    return load.tally;
+  },
+};
+
+createHttpServer((request, response) => {
+  void text(request).then(async (body) => {
+    const [action, ...args] = JSON.parse(body) as [keyof Actions, ...never[]];
+    const run = actions[action] as (...all: never[]) => Promise<unknown>;
+    response.end(JSON.stringify(await run(...args)));
+  });
+}).listen(controlSocket);

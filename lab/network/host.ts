@@ -1,0 +1,98 @@
+import type { Place } from '../cluster/fairlead.ts';
+import type { Lab } from '../lab.ts';
+import { run, type Process } from '../process.ts';
+import { managementAddress, managementBridge } from '../sandbox.ts';
+
+let hostCount = 0;
+let managedCount = 0;
+
+/** One machine of the lab: a network namespace. */
+export class Host {
+  readonly enter: readonly string[];
+
+  private constructor(
+    readonly lab: Lab,
+    /** Unique in the sandbox. */
+    readonly name: string,
+  ) {
+    this.enter = ['nsenter', `--net=/run/netns/${name}`];
+  }
+
+  static async create(lab: Lab, label: string): Promise<Host> {
+    const host = new Host(lab, `${label}-${process.pid}-${++hostCount}`);
+    await run(['ip', 'netns', 'add', host.name]);
+    lab.onStop(() => run(['ip', 'netns', 'delete', host.name]));
+    await host.ip('link set lo up');
+    return host;
+  }
+
+  run(command: readonly string[], input?: string): Promise<string> {
+    return run([...this.enter, ...command], { input });
+  }
+
+  spawn(name: string, command: readonly string[], env?: NodeJS.ProcessEnv): Process {
+    return this.lab.spawn(`${this.name}-${name}`, [...this.enter, ...command], env);
+  }
+
+  /** Runs `ip` commands, written without the `ip`. */
+  ip(...commands: string[]): Promise<string> {
+    return this.run(['ip', '-batch', '-'], `${commands.join('\n')}\n`);
+  }
+
+  nft(script: string): Promise<string> {
+    return this.run(['nft', script]);
+  }
+
+  async sysctl(settings: Record<string, number>): Promise<void> {
+    const writes = Object.entries(settings).map(
+      ([name, value]) => `echo ${value} > /proc/sys/${name.replaceAll('.', '/')}`,
+    );
+    await this.run(['sh', '-ec', writes.join('\n')]);
+  }
+
+  async addBridge(name: string, address: string): Promise<void> {
+    await this.ip(
+      `link add ${name} type bridge`,
+      `address add ${address} dev ${name}`,
+      `link set ${name} up`,
+    );
+  }
+
+  /** Lays a cable from `device` here to a bridge on `other`. */
+  async plug(device: string, address: string, other: Host, bridge: string): Promise<void> {
+    const port = `port${++hostCount}`;
+    await this.ip(
+      `link add ${device} type veth peer name ${port} netns ${other.name}`,
+      `address add ${address} dev ${device}`,
+      `link set ${device} up`,
+    );
+    await other.ip(`link set ${port} master ${bridge} up`);
+  }
+
+  /** Gives the host a way to the API servers that does not cross the data path. */
+  async joinManagement(): Promise<Place> {
+    const number = 2 + (managedCount++ % 250);
+    const address = managementAddress.replace(/\d+$/, String(number));
+    const port = `m${process.pid}-${number}`;
+    const peer = ['peer', 'name', 'mgmt', 'netns', this.name];
+    await run([
+      'ip',
+      'link',
+      'add',
+      port,
+      'up',
+      'master',
+      managementBridge,
+      'type',
+      'veth',
+      ...peer,
+    ]);
+    // The next lab may use this address, before the kernel has got round to removing the namespace.
+    this.lab.onStop(async () => {
+      await run(['ip', 'link', 'delete', port]);
+      await run(['ip', 'neighbour', 'flush', 'dev', managementBridge]);
+    });
+    await this.ip(`address add ${address}/24 dev mgmt`, 'link set mgmt up');
+    return { enter: this.enter, managementAddress: address };
+  }
+}
