@@ -1,0 +1,118 @@
+/** What the planners for control planes and for Services both produce. */
+import { targetKey } from '../api/model.ts';
+import type { Balancer, Health, HealthCheck, Listener, Target } from '../api/model.ts';
+
+/** A listener as far as we have an opinion on it. Fields left out keep their value. */
+export type WantedListener = Pick<Listener, 'protocol' | 'listen_port' | 'destination_port'> &
+  Partial<Pick<Listener, 'proxyprotocol' | 'http'>> & { health_check?: Partial<HealthCheck> };
+
+export interface NewBalancer {
+  name: string;
+  type: string;
+  place: { location: string } | { network_zone: string };
+  algorithm: string | undefined;
+  labels: Record<string, string>;
+  network: number | undefined;
+  publicInterface: boolean;
+  listeners: WantedListener[];
+}
+
+export type Step =
+  | { kind: 'create'; balancer: NewBalancer }
+  | { kind: 'delete' }
+  | { kind: 'relabel'; labels: Record<string, string> }
+  | { kind: 'rename'; name: string }
+  | { kind: 'changeType'; type: string }
+  | { kind: 'changeAlgorithm'; algorithm: string }
+  | { kind: 'attachNetwork'; network: number }
+  | { kind: 'setPublic'; enabled: boolean }
+  | { kind: 'addListener' | 'updateListener'; listener: WantedListener }
+  | { kind: 'deleteListener'; port: number }
+  | { kind: 'attach' | 'detach'; target: Target };
+
+export type Change = Step & {
+  reason: string;
+  /** Earlier changes of the same plan, without which this one must not be made. */
+  needs?: Step[];
+};
+
+/** A machine's address, a node or a stranger's target: in or out, and why. */
+export interface Candidate {
+  /** The machine or node. Absent for a target that matches none. */
+  owner?: string;
+  target?: Target;
+  /** Whether it belongs on the balancer. */
+  wanted: boolean;
+  /** Present if it is on the balancer now. */
+  health?: Health;
+  reason: string;
+}
+
+/** Something that the user should know, with its cause and remedy. */
+export interface Notice {
+  /** A fault keeps the balancer from being what was asked for. */
+  level: 'fault' | 'warning' | 'info';
+  reason: string;
+  message: string;
+}
+
+export interface Plan {
+  balancer: Balancer | undefined;
+  changes: Change[];
+  candidates: Candidate[];
+  notices: Notice[];
+}
+
+export function faultPlan(reason: string, message: string, balancer?: Balancer): Plan {
+  return { balancer, changes: [], candidates: [], notices: [{ level: 'fault', reason, message }] };
+}
+
+export function describeStep(step: Step): string {
+  switch (step.kind) {
+    case 'create':
+      return `create load balancer ${step.balancer.name}`;
+    case 'delete':
+      return 'delete the load balancer';
+    case 'relabel':
+      return "change the load balancer's labels";
+    case 'rename':
+      return `rename the load balancer to ${step.name}`;
+    case 'changeType':
+      return `change the type to ${step.type}`;
+    case 'changeAlgorithm':
+      return `change the algorithm to ${step.algorithm}`;
+    case 'attachNetwork':
+      return `join network ${step.network}`;
+    case 'setPublic':
+      return `turn the public interface ${step.enabled ? 'on' : 'off'}`;
+    case 'addListener':
+      return `add port ${step.listener.listen_port}`;
+    case 'updateListener':
+      return `update port ${step.listener.listen_port}`;
+    case 'deleteListener':
+      return `remove port ${step.port}`;
+    case 'attach':
+    case 'detach':
+      return `${step.kind} ${targetKey(step.target)}`;
+  }
+}
+
+/** Equal for two steps that would send the same request. */
+export function stepKey(step: Step): string {
+  return JSON.stringify({ ...step, reason: undefined, needs: undefined }, (key, value: unknown) =>
+    key === 'health' ? undefined : value,
+  );
+}
+
+/** Until a balancer carries our label, nothing else may be done to it. */
+export function afterAdoption(changes: Change[]): Change[] {
+  const relabel = changes.find(({ kind }) => kind === 'relabel');
+  if (!relabel) return changes;
+  return changes.map((change) =>
+    change === relabel ? change : { ...change, needs: [relabel, ...(change.needs ?? [])] },
+  );
+}
+
+export function creates({ changes }: Plan): boolean {
+  return changes.some(({ kind }) => kind === 'create');
+}

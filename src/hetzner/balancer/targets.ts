@@ -1,0 +1,81 @@
+import { targetKey } from '../api/model.ts';
+import type { Balancer, Target } from '../api/model.ts';
+import type { Change, Notice, Step } from './plan.ts';
+
+export interface Move {
+  target: Target;
+  reason: string;
+}
+
+export interface Attachment extends Move {
+  needs?: Step[];
+}
+
+export interface Detachment extends Move {
+  /** Dead or terminating: it goes first, whatever else happens. */
+  urgent: boolean;
+  /** Targets that take its place. If one cannot be attached, it stays. */
+  successors?: Target[];
+}
+
+/** Tells whether Hetzner has lately turned a step down. */
+export type Refused = (step: Step) => boolean;
+
+/**
+ * Puts moves in order: dead targets out, new ones in, the rest out. At the type's limit a target
+ * that is to go makes room for a new one. What does not fit is returned as `overflow`.
+ */
+export function orderMoves(
+  balancer: Balancer,
+  attachments: Attachment[],
+  detachments: Detachment[],
+  refused: Refused,
+): { changes: Change[]; overflow: Target[] } {
+  const attach = ({ target, reason, needs }: Attachment): Change => {
+    return { kind: 'attach', target, reason, needs };
+  };
+  const detach = ({ target, reason }: Move): Change => ({ kind: 'detach', target, reason });
+  const changes = detachments.filter(({ urgent }) => urgent).map(detach);
+  const leaving = detachments.filter(({ urgent }) => !urgent);
+  const overflow: Target[] = [];
+  const taken = balancer.selectorSizes.reduce((sum, size) => sum + size, balancer.targets.length);
+  let room = balancer.maxTargets - taken + changes.length;
+
+  // A target that Hetzner keeps refusing must not hold a place that another could fill.
+  const doubtful = attachments.filter((each) => refused(attach(each)));
+  for (const attachment of [...attachments.filter((a) => !doubtful.includes(a)), ...doubtful]) {
+    if (room > 0) {
+      room--;
+    } else if (leaving.length > 0 && !doubtful.includes(attachment)) {
+      const key = targetKey(attachment.target);
+      const own = leaving.findIndex((old) => old.successors?.some((s) => targetKey(s) === key));
+      changes.push(...leaving.splice(Math.max(own, 0), 1).map(detach));
+    } else {
+      overflow.push(attachment.target);
+      continue;
+    }
+    changes.push(attach(attachment));
+  }
+  for (const detachment of leaving) {
+    const keys = new Set(detachment.successors?.map(targetKey));
+    const needs = changes.filter((one) => one.kind === 'attach' && keys.has(targetKey(one.target)));
+    changes.push({ ...detach(detachment), needs });
+  }
+  return { changes, overflow };
+}
+
+/** A list that stays short enough for an event. */
+export function someOf(names: string[]): string {
+  return names.slice(0, 5).join(', ') + (names.length > 5 ? ` and ${names.length - 5} more` : '');
+}
+
+export function overflowNotices(balancer: Balancer, names: string[]): Notice[] {
+  if (names.length === 0) return [];
+  return [
+    {
+      level: 'warning',
+      reason: 'MaxTargetsReached',
+      message: `Type ${balancer.type} takes ${balancer.maxTargets} targets, which leaves out ${someOf(names)}. Choose a larger type.`,
+    },
+  ];
+}

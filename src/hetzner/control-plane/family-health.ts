@@ -1,0 +1,26 @@
+import { healthOf } from '../api/model.ts';
+import type { Balancer, Health } from '../api/model.ts';
+import type { Notice } from '../balancer/plan.ts';
+import { apiListenPort } from './listeners.ts';
+import type { ClusterView } from './view.ts';
+
+/** A warning for each server that answers on one of its two addresses only. */
+export function lopsidedServers(cluster: ClusterView, balancer: Balancer): Notice[] {
+  const health = (ip: string | undefined): Health => {
+    const target = balancer.targets.find((each) => each.type === 'ip' && each.ip === ip);
+    return target ? healthOf(target, apiListenPort(cluster)) : 'unknown';
+  };
+  return cluster.machines.flatMap(({ name, server, controlPlane, deleting }): Notice[] => {
+    if (server.kind !== 'metal' || !controlPlane || deleting) return [];
+    const [good, bad] =
+      health(server.ipv4) === 'healthy' ? (['ipv4', 'ipv6'] as const) : (['ipv6', 'ipv4'] as const);
+    if (health(server[good]) !== 'healthy' || health(server[bad]) !== 'unhealthy') return [];
+    return [
+      {
+        level: 'warning',
+        reason: 'AddressFamilyUnhealthy',
+        message: `Server ${server.host} (machine ${name}) is healthy on ${server[good] ?? ''} but not on ${server[bad] ?? ''}. Configure that address on the server, or set spec.controlPlaneLoadBalancer.targetAddressFamily to ${good}.`,
+      },
+    ];
+  });
+}

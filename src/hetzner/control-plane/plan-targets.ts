@@ -1,0 +1,225 @@
+import { healthOf, targetKey } from '../api/model.ts';
+import type { Balancer, CloudServer, LiveTarget, Target } from '../api/model.ts';
+import type { Candidate, Change, Notice, Step } from '../balancer/plan.ts';
+import { orderMoves, overflowNotices } from '../balancer/targets.ts';
+import type { Attachment, Detachment, Refused } from '../balancer/targets.ts';
+import type { ClusterView, MachineView } from './view.ts';
+
+export interface TargetFacts {
+  /** Cloud servers that are not attached yet. One that is missing here does not exist. */
+  servers: ReadonlyMap<number, CloudServer>;
+  /** The id of the cluster's private network, if it has one. */
+  network: number | undefined;
+  refused: Refused;
+}
+
+export interface TargetPlan {
+  changes: Change[];
+  candidates: Candidate[];
+  notices: Notice[];
+  /** The machine behind each target that is ours, or will be once the changes are made. */
+  owned: Record<string, string>;
+  /** Machines that are gone by our caches' word, and whose targets are to be detached. */
+  vanished: string[];
+}
+
+/** One way of reaching a machine, and whether it is wanted. */
+interface Claim {
+  machine: MachineView;
+  target?: Target;
+  wanted: boolean;
+  reason: string;
+  needs?: Step[];
+}
+
+function metalClaims(cluster: ClusterView, machine: MachineView): Claim[] {
+  const { server } = machine;
+  if (server.kind !== 'metal') return [];
+  const setting = cluster.spec.targetAddressFamily;
+  return (['ipv4', 'ipv6'] as const).flatMap((family): Claim[] => {
+    const ip = server[family];
+    const wanted = setting === 'dualstack' || setting === family;
+    const label = family === 'ipv4' ? 'IPv4' : 'IPv6';
+    if (ip === undefined) {
+      const reason = `host ${server.host} has no ${label} address`;
+      return wanted ? [{ machine, wanted: false, reason }] : [];
+    }
+    const reason = `targetAddressFamily ${setting} ${wanted ? 'selects' : 'does not select'} ${label}`;
+    return [{ machine, target: { type: 'ip', ip }, wanted, reason }];
+  });
+}
+
+function cloudClaim(
+  cluster: ClusterView,
+  machine: MachineView,
+  id: number,
+  balancer: Balancer,
+  { servers, network }: TargetFacts,
+): Claim {
+  const take = (privateIp: boolean, needs?: Step[]): Claim => {
+    const target: Target = { type: 'server', id, privateIp };
+    return { machine, target, wanted: true, reason: 'it is a control plane cloud server', needs };
+  };
+  const skip = (reason: string): Claim => ({ machine, wanted: false, reason });
+  const live = balancer.targets.find((target) => target.type === 'server' && target.id === id);
+  if (live?.type === 'server') return take(live.privateIp);
+  if (machine.deleting) return take(false);
+  const server = servers.get(id);
+  if (!server) return skip(`the project has no server ${id}`);
+  if (balancer.networks.some((each) => server.networks.includes(each.network))) return take(true);
+  if (network !== undefined && server.networks.includes(network)) {
+    return take(true, [{ kind: 'attachNetwork', network }]);
+  }
+  if (cluster.wantsNetwork && network === undefined && server.networks.length > 0) {
+    return skip("the load balancer has not joined the cluster's network");
+  }
+  if (server.hasPublicIpv4) return take(false);
+  return skip(
+    `server ${id} has no public IPv4 address, and no network in common with the balancer`,
+  );
+}
+
+function claimsOf(
+  cluster: ClusterView,
+  machine: MachineView,
+  balancer: Balancer,
+  facts: TargetFacts,
+): Claim[] {
+  const { server } = machine;
+  if (!machine.controlPlane) return [{ machine, wanted: false, reason: 'it is a worker' }];
+  if ('why' in server) return [{ machine, wanted: false, reason: server.why }];
+  const claims =
+    server.kind === 'cloud'
+      ? [cloudClaim(cluster, machine, server.id, balancer, facts)]
+      : metalClaims(cluster, machine);
+  if (!machine.deleting) return claims;
+  return claims.map((claim) => ({ ...claim, wanted: false, reason: 'it is being deleted' }));
+}
+
+/** What becomes of a live target that no machine has a claim on. */
+function judgeUnclaimed(
+  cluster: ClusterView,
+  target: LiveTarget,
+): { owner?: string; stays: boolean; reason: string; vanished?: true } {
+  const owner = cluster.ownership.targets[targetKey(target)];
+  if (owner === undefined) return { stays: true, reason: 'somebody else attached it' };
+  const machine = cluster.machines.find(({ name }) => name === owner);
+  if (!machine) return { owner, stays: false, reason: 'it no longer exists', vanished: true };
+  if (machine.deleting) return { owner, stays: false, reason: 'it is being deleted' };
+  if (machine.controlPlane && machine.server.kind === 'unknown') {
+    return { owner, stays: true, reason: `it is kept while ${machine.server.why}` };
+  }
+  return { owner, stays: false, reason: 'this is no longer its control plane address' };
+}
+
+function unreachableNotices(claims: Claim[]): Notice[] {
+  const reachable = new Set(claims.filter(({ wanted }) => wanted).map(({ machine }) => machine));
+  return claims
+    .filter(({ machine, target }) => !target && !reachable.has(machine))
+    .filter(({ machine }) => machine.controlPlane && !machine.deleting)
+    .filter(({ machine }) => !('why' in machine.server))
+    .map(({ machine, reason }) => ({
+      level: 'warning',
+      reason: 'NoTargetAddress',
+      message: `Machine ${machine.name} cannot be a target: ${reason}.`,
+    }));
+}
+
+/** Decides which targets a control plane balancer should gain and lose. */
+export function planTargets(
+  cluster: ClusterView,
+  balancer: Balancer,
+  facts: TargetFacts,
+): TargetPlan {
+  const claims = cluster.machines.flatMap((each) => claimsOf(cluster, each, balancer, facts));
+  const live = new Map(balancer.targets.map((target) => [targetKey(target), target]));
+  // A host can pass from a dying machine to a new one, whose claim then wins.
+  const winners = new Map<string, Claim & { target: Target }>();
+  for (const { target, ...claim } of claims) {
+    if (target && !winners.get(targetKey(target))?.wanted) {
+      winners.set(targetKey(target), { ...claim, target });
+    }
+  }
+  const missing = [...winners].flatMap(([key, one]) => (one.wanted && !live.has(key) ? [one] : []));
+
+  const owned: Record<string, string> = {};
+  const vanished: string[] = [];
+  const detachments: Detachment[] = [];
+  const strangers: Candidate[] = [];
+  for (const [key, target] of live) {
+    const claim = winners.get(key);
+    if (claim) {
+      const { machine } = claim;
+      owned[key] = machine.name;
+      if (claim.wanted) continue;
+      detachments.push({
+        target,
+        reason: `machine ${machine.name}: ${claim.reason}`,
+        urgent: machine.deleting,
+        successors: missing.filter((each) => each.machine === machine).map((each) => each.target),
+      });
+      continue;
+    }
+    const { owner, stays, reason, vanished: gone } = judgeUnclaimed(cluster, target);
+    strangers.push({ owner, target, wanted: stays, health: healthOf(target), reason });
+    if (owner === undefined) continue;
+    owned[key] = owner;
+    if (gone) vanished.push(owner);
+    if (stays) continue;
+    const successors = missing
+      .filter(({ machine }) => machine.name === owner)
+      .map((one) => one.target);
+    const urgent = successors.length === 0;
+    detachments.push({ target, reason: `machine ${owner}: ${reason}`, urgent, successors });
+  }
+
+  // Health is reported through this balancer, so an empty one would keep the gate shut for good.
+  const anyLeft =
+    live.size > detachments.length ||
+    missing.some(
+      ({ machine, target }) =>
+        machine.apiServerHealthy && !facts.refused({ kind: 'attach', target }),
+    );
+  const waits = ({ machine }: Claim): boolean =>
+    cluster.gated && anyLeft && !machine.apiServerHealthy;
+  const attachments = missing
+    .filter((claim) => !waits(claim))
+    .map(({ machine, target, reason, needs }): Attachment => {
+      owned[targetKey(target)] = machine.name;
+      return { target, reason: `machine ${machine.name}: ${reason}`, needs };
+    });
+  const { changes, overflow } = orderMoves(balancer, attachments, detachments, facts.refused);
+
+  const overflowKeys = overflow.map(targetKey);
+  const candidates = claims.map((claim): Candidate => {
+    const { machine, target, wanted, reason } = claim;
+    const key = target ? targetKey(target) : '';
+    const present = live.get(key);
+    const base = { owner: machine.name, target, wanted, reason };
+    if (present) return { ...base, health: healthOf(present) };
+    if (wanted && waits(claim)) {
+      return {
+        ...base,
+        wanted: false,
+        reason: 'its condition APIServerPodHealthy is not True yet',
+      };
+    }
+    return overflowKeys.includes(key) ? { ...base, reason: 'the load balancer is full' } : base;
+  });
+  const waiting = new Set(missing.filter(waits).map(({ machine }) => machine.name));
+  return {
+    changes,
+    candidates: [...candidates, ...strangers],
+    notices: [
+      ...[...waiting].map((name): Notice => ({
+        level: 'info',
+        reason: 'WaitingForAPIServer',
+        message: `Machine ${name} is attached once its condition APIServerPodHealthy is True.`,
+      })),
+      ...unreachableNotices(claims),
+      ...overflowNotices(balancer, overflowKeys),
+    ],
+    owned,
+    vanished: [...new Set(vanished)],
+  };
+}

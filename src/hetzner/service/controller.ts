@@ -1,0 +1,67 @@
+import { isDeepStrictEqual } from 'node:util';
+import { nodes, services } from '../../kube/builtin.ts';
+import type { Runtime } from '../../kube/runtime.ts';
+import { viewNode } from '../../targets/nodes.ts';
+import type { NodeView } from '../../targets/nodes.ts';
+import type { ServiceClaim } from '../../targets/service-class.ts';
+import type { Context } from '../context.ts';
+import { Sessions } from '../sessions.ts';
+import { ServiceSession } from './session.ts';
+import type { ServiceContext } from './session.ts';
+import { serviceCache } from './view.ts';
+
+type Settings = Pick<ServiceContext, 'environment' | 'robot' | 'retireAfterMs'>;
+
+/** Hetzner's health checks deal with readiness, so it moves no target. */
+function withoutHealth(node: NodeView | undefined): object | undefined {
+  return node && { ...node, ready: undefined, networkUnavailable: undefined };
+}
+
+/** Follows Services and Nodes. */
+export class ServiceController {
+  private readonly caches: Pick<ServiceContext, 'services' | 'nodes'>;
+
+  constructor(
+    private readonly runtime: Runtime,
+    claim: ServiceClaim,
+    private readonly settings: Settings,
+  ) {
+    this.caches = {
+      services: runtime.watch(services, serviceCache(claim)),
+      nodes: runtime.watch(nodes, { trim: viewNode }),
+    };
+  }
+
+  notReady(): string | undefined {
+    const { caches } = this;
+    return caches.services.synced && caches.nodes.synced ? undefined : 'reading Services and Nodes';
+  }
+
+  lead(context: Context): Sessions {
+    const { caches } = this;
+    const { signal: term } = context;
+    const ours = (): string[] => (this.notReady() ? [] : caches.services.keysBy('role', 'ours'));
+    const sessions = new Sessions(this.runtime.queue('hetzner-service'), {
+      keys: ours,
+      find: (key) => {
+        const service = this.notReady() ? undefined : caches.services.get(key);
+        if (!service || service.role === 'other') return undefined;
+        const { namespace, name, uid } = service;
+        const all = { ...context, ...caches, ...this.settings };
+        return { identity: uid, open: () => new ServiceSession(all, { namespace, name, uid }) };
+      },
+    });
+    Promise.all([caches.services.whenSynced(term), caches.nodes.whenSynced(term)]).then(
+      () => {
+        caches.services.onChange(({ key }) => sessions.changed(key), term);
+        caches.nodes.onChange(({ before, after }) => {
+          if (isDeepStrictEqual(withoutHealth(before), withoutHealth(after))) return;
+          for (const key of ours()) sessions.changed(key);
+        }, term);
+        sessions.sweep();
+      },
+      () => undefined,
+    );
+    return sessions;
+  }
+}

@@ -1,0 +1,118 @@
+/** `plan`, `explain` and `status` for Services. */
+import { nodes, services } from '../../kube/builtin.ts';
+import { hasStatus } from '../../kube/errors.ts';
+import { keyOf } from '../../kube/resource.ts';
+import { snapshot } from '../../kube/runtime.ts';
+import { viewNode } from '../../targets/nodes.ts';
+import type { Hop, PlannedChange, Reader, StatusSection, Subject } from '../../targets/provider.ts';
+import type { ServiceClaim } from '../../targets/service-class.ts';
+import { noticeHop, planLines, previewHops, statusCells } from '../balancer/present.ts';
+import type { Preview } from '../balancer/present.ts';
+import { preview } from '../balancer/access.ts';
+import type { Clients } from '../clients.ts';
+import { planWithFacts, serviceProject, tokenSource } from './access.ts';
+import type { ServiceSources } from './access.ts';
+import { readyCondition } from './status.ts';
+import { finalizer, serviceCache, viewService } from './view.ts';
+import type { ServiceView } from './view.ts';
+
+/** What the controller last reported, for a reader who cannot ask Hetzner. */
+function reportedHops({ status }: ServiceView, seen: Preview): Hop[] {
+  const condition = status?.conditions?.find(({ type }) => type === readyCondition);
+  const addresses = (status?.loadBalancer?.ingress ?? []).map((one) => one.ip ?? one.hostname);
+  const hops: Hop[] = [];
+  const known = 'unseen' in seen ? [] : seen.notices.map(({ reason }) => reason);
+  const absent = 'unseen' in seen ? addresses.length === 0 : !seen.balancer;
+  if (condition?.status === 'False' && !known.includes(condition.reason)) {
+    hops.push(noticeHop({ ...condition, level: 'fault' }, absent ? 'broken' : 'warning'));
+  }
+  if (addresses.length > 0) hops.push({ title: `address ${addresses.join(', ')}`, state: 'ok' });
+  else if ('unseen' in seen) {
+    const remedy = 'Check that the controller runs with --provider hetzner.';
+    hops.push({
+      title: 'address',
+      state: 'broken',
+      reason: 'NoAddress',
+      cause: 'none is published',
+      remedy,
+    });
+  }
+  return hops;
+}
+
+export class ServiceInspector {
+  private nodes: Promise<ServiceSources['nodes']> | undefined;
+
+  constructor(
+    private readonly reader: Reader,
+    private readonly claim: ServiceClaim,
+    private readonly clients: () => Clients,
+  ) {}
+
+  async plan(): Promise<PlannedChange[]> {
+    const previews = await this.previewAll(serviceCache(this.claim));
+    return previews.flatMap(([key, seen]) => planLines(`service/${key}`, seen));
+  }
+
+  async status(): Promise<StatusSection[]> {
+    const previews = await this.previewAll(this.cacheOfServed());
+    const rows = previews.map(([service, seen]) => ({ service, ...statusCells(seen) }));
+    return rows.length > 0 ? [{ title: 'Hetzner Services', rows }] : [];
+  }
+
+  async explain({ namespace, name }: Subject): Promise<Hop | undefined> {
+    const { api, signal } = this.reader;
+    const raw = await api.get(services, { namespace, name }, signal);
+    const cache = this.cacheOfServed();
+    const service = raw && cache.trim(raw);
+    if (!service || service.role === 'other') return undefined;
+    const seen = await this.preview(service, () =>
+      // A tenant may list the Services of one namespace only.
+      snapshot(api, services, cache).catch((error: unknown) => {
+        if (!hasStatus(error, 403)) throw error;
+        return snapshot(api, services, { ...cache, namespace });
+      }),
+    );
+    const children = [...reportedHops(service, seen), ...previewHops(seen)];
+    return { title: `Service ${namespace}/${name}`, state: 'ok', children };
+  }
+
+  /** Our finalizer shows what the controller serves, even when its flags were not repeated here. */
+  private cacheOfServed(): ReturnType<typeof serviceCache> {
+    return {
+      ...serviceCache(this.claim),
+      trim: (service) => {
+        const held = service.metadata.finalizers?.includes(finalizer);
+        const className = service.spec?.loadBalancerClass ?? this.claim.className;
+        return viewService(held ? { className, classless: true } : this.claim, service);
+      },
+    };
+  }
+
+  private async previewAll(cache: ReturnType<typeof serviceCache>): Promise<[string, Preview][]> {
+    const store = await snapshot(this.reader.api, services, cache);
+    const ours = store.by('role', 'ours');
+    if (ours.length === 0 || !this.clients().environment.servicesEnabled) return [];
+    const previews: [string, Preview][] = [];
+    for (const service of ours) {
+      previews.push([keyOf(service), await this.preview(service, () => Promise.resolve(store))]);
+    }
+    return previews;
+  }
+
+  private preview(
+    service: ServiceView,
+    others: () => Promise<ServiceSources['services']>,
+  ): Promise<Preview> {
+    const { api, signal } = this.reader;
+    return preview(async () => {
+      const { environment, projects, robot } = this.clients();
+      const project = serviceProject(environment, projects);
+      this.nodes ??= snapshot(api, nodes, { trim: viewNode });
+      const caches = { nodes: await this.nodes, services: await others() };
+      const sources = { ...caches, environment, robot, signal };
+      const history = { refused: () => false, overdue: () => false };
+      return planWithFacts(sources, project, service, await project.balancers(signal), history);
+    }, tokenSource);
+  }
+}

@@ -1,0 +1,98 @@
+import type { Service } from '../../kube/builtin.ts';
+import type { CacheOptions } from '../../kube/runtime.ts';
+import { claimsService } from '../../targets/service-class.ts';
+import type { ServiceClaim } from '../../targets/service-class.ts';
+import { sourceRangesOf } from '../../targets/source-ranges.ts';
+import { annotationPrefix } from './annotations.ts';
+
+export const finalizer = 'fairlead.dev/hetzner-load-balancer';
+/** Set by Hetzner's cloud controller, through the Kubernetes library that it is built on. */
+export const predecessorFinalizer = 'service.kubernetes.io/load-balancer-cleanup';
+export const keepCheckAnnotation = 'fairlead.dev/keep-health-check';
+
+export interface ServiceView {
+  namespace: string;
+  name: string;
+  uid: string;
+  created: string;
+  /** `release` has a balancer to clean up, and `other` is somebody else's. */
+  role: 'serve' | 'release' | 'other';
+  deleting: boolean;
+  finalizers: string[];
+  annotations: Record<string, string>;
+  ports: { protocol: string; port: number; nodePort: number | undefined }[];
+  /** Present under `externalTrafficPolicy: Local`. */
+  healthCheckNodePort: number | undefined;
+  /** Whether it asks to be reachable from some sources only. */
+  restricted: boolean;
+  /** Fields that are set, and that Hetzner cannot honour. */
+  unsupportedFields: string[];
+  status: Service['status'];
+}
+
+function roleOf(claim: ServiceClaim, service: Service): ServiceView['role'] {
+  const { metadata, spec } = service;
+  const finalizers = metadata.finalizers ?? [];
+  const deleting = metadata.deletionTimestamp !== undefined;
+  const balanced = spec?.type === 'LoadBalancer';
+  const claimed = claimsService(claim, service);
+  if (claimed && !deleting) return 'serve';
+  if (finalizers.includes(predecessorFinalizer) && (claimed || (!balanced && claim.classless))) {
+    return 'release';
+  }
+  // A Service that only lost our claim, by a changed flag, keeps its balancer while it lives.
+  return finalizers.includes(finalizer) && (deleting || !balanced) ? 'release' : 'other';
+}
+
+function isRestricted(service: Service): boolean {
+  const ranges = sourceRangesOf(service);
+  return ranges !== undefined && !ranges.prefixes.some(({ text }) => text === '0.0.0.0/0');
+}
+
+export function viewService(claim: ServiceClaim, service: Service): ServiceView | undefined {
+  const { metadata, spec = {} } = service;
+  const role = roleOf(claim, service);
+  // Other LoadBalancer Services are kept by UID alone, to know that their balancers are in use.
+  if (role === 'other' && spec.type !== 'LoadBalancer') return undefined;
+  const ours = role === 'other' ? undefined : service;
+  return {
+    namespace: metadata.namespace ?? '',
+    name: metadata.name,
+    uid: metadata.uid,
+    created: metadata.creationTimestamp,
+    role,
+    deleting: metadata.deletionTimestamp !== undefined,
+    finalizers: ours?.metadata.finalizers ?? [],
+    annotations: Object.fromEntries(
+      Object.entries(ours?.metadata.annotations ?? {}).filter(
+        ([key]) => key.startsWith(annotationPrefix) || key === keepCheckAnnotation,
+      ),
+    ),
+    ports: (ours?.spec?.ports ?? []).map(({ protocol = 'TCP', port, nodePort }) => ({
+      protocol,
+      port,
+      nodePort,
+    })),
+    healthCheckNodePort: ours?.spec?.healthCheckNodePort,
+    restricted: ours !== undefined && isRestricted(ours),
+    unsupportedFields: [
+      ...(ours?.spec?.loadBalancerIP ? ['spec.loadBalancerIP'] : []),
+      ...(ours?.spec?.sessionAffinity === 'ClientIP' ? ['spec.sessionAffinity'] : []),
+    ],
+    status: ours?.status,
+  };
+}
+
+export function serviceCache(claim: ServiceClaim): CacheOptions<Service, ServiceView> {
+  return {
+    trim: (service) => viewService(claim, service),
+    indexes: {
+      uid: ({ uid }) => [uid],
+      role: ({ role }) => (role === 'other' ? [] : ['ours']),
+      balancerName: ({ annotations }) => {
+        const name = annotations[`${annotationPrefix}name`];
+        return name === undefined ? [] : [name.trim()];
+      },
+    },
+  };
+}
