@@ -1,0 +1,81 @@
+import { addNode } from '../../../lab/cluster/kubelet.ts';
+import { targetName } from '../../../lab/hetzner/wire.ts';
+import { nodes, services } from '../../../src/kube/builtin.ts';
+import { tokenOf } from '../site.ts';
+
+export const token = tokenOf('services');
+export const prefixed = (annotations) =>
+  Object.fromEntries(
+    Object.entries(annotations).map(([key, value]) => [
+      `load-balancer.hetzner.cloud/${key}`,
+      value,
+    ]),
+  );
+
+/** Gives the site a project, a network, two cloud nodes in the pool `main`, and helpers. */
+export async function prepareShop(site) {
+  const { api } = site.cluster;
+  const project = site.cloud.addProject(token);
+  site.project = project;
+  site.network = project.addNetwork('cluster');
+  site.settle = () => site.sweeps(token);
+
+  site.addCloudNode = async (
+    name,
+    pool,
+    server = project.addServer({ networks: [site.network] }),
+  ) => {
+    await addNode(site.cluster, { name, labels: { pool }, providerID: `hcloud://${server}` });
+    return String(server);
+  };
+  site.patchNode = async (name, patch) =>
+    api.patch(nodes, { name, uid: (await api.get(nodes, { name })).metadata.uid }, patch);
+  site.mainServers = [
+    await site.addCloudNode('main-1', 'main'),
+    await site.addCloudNode('main-2', 'main'),
+  ];
+
+  site.addService = async (name, { annotations = {}, spec = {}, finalizers } = {}) => {
+    const created = await api.create(services, {
+      metadata: {
+        name,
+        namespace: 'default',
+        finalizers,
+        annotations: prefixed({ 'node-selector': 'pool=main', ...annotations }),
+      },
+      spec: {
+        type: 'LoadBalancer',
+        loadBalancerClass: 'fairlead.dev/hetzner',
+        ports: [{ port: 80 }],
+        ...spec,
+      },
+    });
+    const target = { name, namespace: 'default', uid: created.metadata.uid };
+    const get = () => api.get(services, target);
+    const balancer = () =>
+      [...project.balancers.values()].find(
+        ({ labels }) => labels['hcloud-ccm/service-uid'] === target.uid,
+      );
+    return {
+      uid: target.uid,
+      spec: created.spec,
+      get,
+      balancer,
+      targets: () => balancer()?.targets.map(targetName).sort(),
+      ports: () => balancer()?.services.map(({ listen_port }) => listen_port),
+      ingress: async () => (await get()).status.loadBalancer.ingress,
+      ready: async () => (await get()).status.conditions?.[0],
+      events: () => site.events(name, 'default'),
+      patch: (patch) => api.patch(services, target, patch),
+      annotate: (more) =>
+        api.patch(services, target, { metadata: { annotations: prefixed(more) } }),
+      delete: () => api.delete(services, target),
+    };
+  };
+  site.writesTo = ({ id }) =>
+    site.cloud.calls
+      .filter(({ method, path }) => method !== 'GET' && path.split('/')[2] === String(id))
+      .map(({ method, path, body }) =>
+        `${path.split('/')[4] ?? method} ${body?.type ? targetName(body) : ''}`.trim(),
+      );
+}
