@@ -3,7 +3,8 @@ import { fileURLToPath } from 'node:url';
 
 export const projectRoot = path.dirname(path.dirname(fileURLToPath(import.meta.url)));
 export const executable = path.join(projectRoot, 'dist/fairlead.js');
-export const crdDirectory = path.join(projectRoot, 'charts/fairlead/crds');
+export const chartDirectory = path.join(projectRoot, 'charts/fairlead');
+export const crdDirectory = path.join(chartDirectory, 'definitions');
 export const programsDirectory = path.join(projectRoot, '.lab/programs');
 
 export function examplePath(name: string): string {

@@ -9,7 +9,7 @@ const files = new Map<string, string>();
 for (const definition of definitions) {
   const { plural, apiVersion } = definition.resource;
   files.set(
-    `charts/fairlead/crds/${plural}.${path.dirname(apiVersion)}.yaml`,
+    `charts/fairlead/definitions/${plural}.${path.dirname(apiVersion)}.yaml`,
     `# Made by \`npm run generate\`.\n${stringify(renderCrd(definition), { aliasDuplicateObjects: false, version: '1.1' })}`,
   );
 }

@@ -3,6 +3,14 @@ import { executable } from '../paths.ts';
 import { attempt, type Outcome, type Process, type RunOptions } from '../process.ts';
 import { managementAddress } from '../sandbox.ts';
 import { waitFor } from '../wait.ts';
+import {
+  chartNamespace,
+  installAccount,
+  mergeValues,
+  podOf,
+  renderChart,
+  type Values,
+} from './chart.ts';
 import type { LabCluster } from './cluster.ts';
 import { labCertificate } from './control-plane.ts';
 
@@ -13,8 +21,12 @@ export interface Place {
 }
 
 export interface DaemonOptions {
+  /** They follow the arguments that the chart renders, and win. */
   readonly args?: readonly string[];
+  /** For the chart, over the lab's own. */
+  readonly values?: Values;
   readonly env?: NodeJS.ProcessEnv;
+  /** In place of the chart's service account. */
   readonly kubeconfig?: string;
   readonly place?: Place;
   /** False returns without waiting for /readyz. */
@@ -78,11 +90,25 @@ export class Daemon {
   }
 }
 
+/** Scenarios name their Secrets freely, and bring their own CRDs. */
+const labValues: Values = {
+  crds: { enabled: false },
+  metal: { speaker: { passwordSecrets: ['*'] } },
+  hetzner: { clusterSecrets: ['*'] },
+};
+
+/** Runs a process as the chart would: with its service account, its rights and its arguments. */
 export async function startDaemon(
   cluster: LabCluster,
   command: 'controller' | 'speaker' | 'firewall',
-  { args = [], env, kubeconfig = cluster.kubeconfig, place, wait = true }: DaemonOptions,
+  { args = [], values, env, kubeconfig, place, wait = true }: DaemonOptions,
 ): Promise<Daemon> {
+  const manifests = await renderChart(mergeValues(labValues, values));
+  const account = kubeconfig ?? (await installAccount(cluster, manifests, command));
+  const rendered =
+    command === 'firewall'
+      ? [command, `--namespace=${chartNamespace}`]
+      : (podOf(manifests, command).containers[0]?.args ?? []);
   const address = `${place?.managementAddress ?? managementAddress}:${cluster.lab.port()}`;
   const started = cluster.lab.spawn(
     `${cluster.name}-fairlead-${command}`,
@@ -90,8 +116,8 @@ export async function startDaemon(
       ...(place?.enter ?? []),
       process.execPath,
       executable,
-      command,
-      `--kubeconfig=${kubeconfig}`,
+      ...rendered,
+      `--kubeconfig=${account}`,
       `--metrics-bind-address=${address}`,
       `--health-probe-bind-address=${address}`,
       ...args,
@@ -123,6 +149,26 @@ export async function createWebhookEndpoint({ lab }: LabCluster): Promise<Webhoo
   };
 }
 
+/** Registers the chart's webhooks, pointed at an endpoint in place of the chart's Service. */
+export async function installWebhooks(
+  cluster: LabCluster,
+  values?: Values,
+): Promise<WebhookEndpoint> {
+  const endpoint = await createWebhookEndpoint(cluster);
+  const base = { ...labValues, clusterName: cluster.name, aws: { enabled: true } };
+  const configurations = (await renderChart(mergeValues(base, values)))
+    .filter(({ webhooks }) => webhooks)
+    .map((configuration) => ({
+      ...configuration,
+      webhooks: configuration.webhooks?.map((webhook) => ({
+        ...webhook,
+        clientConfig: endpoint.clientConfig(webhook.clientConfig.service.path),
+      })),
+    }));
+  await cluster.apply(...configurations);
+  return endpoint;
+}
+
 export interface ControllerOptions extends DaemonOptions {
   readonly providers: readonly string[];
   readonly clusterName?: string;
@@ -133,16 +179,25 @@ export interface ControllerOptions extends DaemonOptions {
 
 export function startController(cluster: LabCluster, options: ControllerOptions): Promise<Daemon> {
   const { providers, clusterName = cluster.name, leaderElect = false, webhook } = options;
+  const values = mergeValues(
+    {
+      clusterName,
+      metal: { enabled: providers.includes('metal'), ledger: { hostsMembers: true } },
+      aws: { enabled: providers.includes('aws') },
+      hetzner: { enabled: providers.includes('hetzner') },
+      // The lab plays cert-manager's part: it puts the files in place.
+      webhooks: { enabled: webhook !== undefined, certManager: { enabled: true } },
+    },
+    options.values,
+  );
   const args = [
-    `--provider=${providers.join(',')}`,
-    `--cluster-name=${clusterName}`,
     `--leader-elect=${String(leaderElect)}`,
     ...(webhook
       ? [`--webhook-cert-dir=${webhook.certDir}`, `--webhook-bind-port=${webhook.port}`]
       : []),
     ...(options.args ?? []),
   ];
-  return startDaemon(cluster, 'controller', { ...options, args });
+  return startDaemon(cluster, 'controller', { ...options, values, args });
 }
 
 /** Runs one `fairlead` command as the cluster's administrator. */
