@@ -21,6 +21,10 @@ export interface Detachment extends Move {
 /** Tells whether Hetzner has lately turned a step down. */
 export type Refused = (step: Step) => boolean;
 
+export function freePlaces({ maxTargets, selectorSizes, targets }: Balancer): number {
+  return selectorSizes.reduce((free, size) => free - size, maxTargets - targets.length);
+}
+
 /**
  * Puts moves in order: dead targets out, new ones in, the rest out. At the type's limit a target
  * that is to go makes room for a new one. What does not fit is returned as `overflow`.
@@ -38,8 +42,7 @@ export function orderMoves(
   const changes = detachments.filter(({ urgent }) => urgent).map(detach);
   const leaving = detachments.filter(({ urgent }) => !urgent);
   const overflow: Target[] = [];
-  const taken = balancer.selectorSizes.reduce((sum, size) => sum + size, balancer.targets.length);
-  let room = balancer.maxTargets - taken + changes.length;
+  let room = freePlaces(balancer) + changes.length;
 
   // A target that Hetzner keeps refusing must not hold a place that another could fill.
   const doubtful = attachments.filter((each) => refused(attach(each)));

@@ -17,9 +17,9 @@ import type { Options } from './annotations.ts';
 import { labelledFor } from './identity.ts';
 import { claimOf, robotNumbers } from './nodes.ts';
 import type { NodeClaim, RobotFacts } from './nodes.ts';
-import { isMisrouted } from './plan-targets.ts';
 import { planRelease, planService } from './plan.ts';
 import type { ServiceFacts, ServicePlan } from './plan.ts';
+import { isMisrouted } from './reroute.ts';
 import type { ServiceView } from './view.ts';
 
 export const tokenSource = 'HCLOUD_TOKEN';

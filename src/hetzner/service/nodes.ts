@@ -27,6 +27,8 @@ export interface NodeClaim {
   problem?: 'UnknownProviderIDPrefix' | 'RobotDisabled' | 'RobotUnavailable' | 'ServerNotFound';
 }
 
+export type SelectedNode = NodeClaim & { target: Target };
+
 function firstIpv4(addresses: readonly string[]): string | undefined {
   return addresses.map(parseAddress).find((address) => address?.family === 'ipv4')?.text;
 }

@@ -1,18 +1,16 @@
+import { nextStep } from '../../targets/difference.ts';
 import { healthOf, targetKey } from '../api/model.ts';
-import type { Balancer, CloudServer, LiveTarget, Target } from '../api/model.ts';
-import type { Candidate, Change, Notice, Step } from '../balancer/plan.ts';
-import { orderMoves, overflowNotices, someOf } from '../balancer/targets.ts';
+import type { Balancer, LiveTarget } from '../api/model.ts';
+import type { Candidate, Change, Notice } from '../balancer/plan.ts';
+import { freePlaces, orderMoves, overflowNotices, someOf } from '../balancer/targets.ts';
 import type { Detachment, Refused } from '../balancer/targets.ts';
-import type { NodeClaim } from './nodes.ts';
+import type { NodeClaim, SelectedNode } from './nodes.ts';
+import { planReroute } from './reroute.ts';
+import type { RouteFacts } from './reroute.ts';
 
-export interface TargetFacts {
+export interface TargetFacts extends RouteFacts {
   claims: NodeClaim[];
-  /** The cloud servers that are attached by another address than the one now asked for. */
-  servers: ReadonlyMap<number, CloudServer>;
-  network: number | undefined;
   refused: Refused;
-  /** Whether a target has waited long enough for a healthy replacement. */
-  overdue(key: string): boolean;
 }
 
 export interface TargetPlan {
@@ -23,7 +21,7 @@ export interface TargetPlan {
   retiring: string[];
 }
 
-type Selected = NodeClaim & { target: Target };
+const phases = { healthy: 'serving', unknown: 'starting', unhealthy: 'failing' } as const;
 
 function problemNotices(claims: NodeClaim[]): Notice[] {
   const problems = new Set(claims.flatMap(({ problem }) => problem ?? []));
@@ -37,96 +35,75 @@ function problemNotices(claims: NodeClaim[]): Notice[] {
   });
 }
 
-/** Whether a server is attached by its public address and wanted by its private one, or back. */
-export function isMisrouted(live: LiveTarget, wanted: Target | undefined): boolean {
-  return live.type === 'server' && wanted?.type === 'server' && live.privateIp !== wanted.privateIp;
-}
-
-function canReach(target: Target, { servers, network }: TargetFacts): boolean {
-  const server = target.type === 'server' ? servers.get(target.id) : undefined;
-  if (!server || target.type !== 'server') return false;
-  return target.privateIp ? server.networks.some((id) => id === network) : server.hasPublicIpv4;
+/** What becomes of a target that is on the balancer and is not selected. */
+function judge(
+  target: LiveTarget,
+  owner: NodeClaim | undefined,
+  robotSilent: boolean,
+): { fate: 'stays' | 'dead' | 'goes' | 'retires'; reason: string } {
+  const health = healthOf(target);
+  if (!owner) {
+    return robotSilent && target.type === 'ip'
+      ? { fate: 'stays', reason: 'it is kept until Robot answers' }
+      : { fate: health === 'healthy' ? 'goes' : 'dead', reason: 'it is no node of this cluster' };
+  }
+  if (owner.problem && owner.problem !== 'ServerNotFound') {
+    return { fate: 'stays', reason: `it is kept, though ${owner.reason}` };
+  }
+  return {
+    fate: owner.node.deleting || health === 'unhealthy' ? 'dead' : 'retires',
+    reason: owner.target ? 'it is now reached by another address' : owner.reason,
+  };
 }
 
 /** Decides which targets a Service's balancer should gain and lose. */
 export function planTargets(balancer: Balancer, facts: TargetFacts): TargetPlan {
-  const { claims, network } = facts;
+  const { claims, refused, overdue } = facts;
   const live = new Map(balancer.targets.map((target) => [targetKey(target), target]));
   const selected = new Map(
     claims
-      .filter((one): one is Selected => !!one.target)
+      .filter((one): one is SelectedNode => !!one.target)
       .map((one) => [targetKey(one.target), one]),
   );
   const owners = new Map(claims.flatMap((claim) => claim.keys.map((key) => [key, claim] as const)));
-  const joins: Step[] =
-    network === undefined || balancer.networks.some((each) => each.network === network)
-      ? []
-      : [{ kind: 'attachNetwork', network }];
   const attachments = [...selected]
     .filter(([key]) => !live.has(key))
     .map(([, { node, target, reason }]) => ({ target, reason: `node ${node.name}: ${reason}` }));
-  const healthy = [...live].flatMap(([key, target]) =>
-    selected.has(key) && healthOf(target) === 'healthy' ? [key] : [],
-  );
+
   const robotSilent = claims.some(({ problem }) => problem === 'RobotUnavailable');
-  const retiring: string[] = [];
-
-  /** A target that serves goes once another does, no other is wanted, or its time is up. */
-  const mayGo = (key: string, target: LiveTarget): boolean => {
-    const alone = selected.size === (selected.has(key) ? 1 : 0);
-    if (alone || healthOf(target) === 'unhealthy' || healthy.some((other) => other !== key)) {
-      return true;
-    }
-    retiring.push(key);
-    return facts.overdue(key);
-  };
-
   const detachments: Detachment[] = [];
-  const held: Detachment[] = [];
+  const leaving: Detachment[] = [];
   const extras: Candidate[] = [];
-  const notices = problemNotices(claims);
-  let reroute: Change[] = [];
   for (const [key, target] of live) {
-    const wanted = selected.get(key);
-    if (wanted) {
-      if (!isMisrouted(target, wanted.target)) continue;
-      if (!canReach(wanted.target, facts)) {
-        const message = `Node ${wanted.node.name} stays attached as it is: its server lacks the address that use-private-ip asks for.`;
-        notices.push({ level: 'warning', reason: 'NoTargetAddress', message });
-      } else if (reroute.length === 0 && mayGo(key, target)) {
-        // A server is on a balancer once, so it leaves before it returns: one at a time.
-        const reason = `node ${wanted.node.name}: use-private-ip has changed`;
-        const detach: Change = { kind: 'detach', target, reason, needs: joins };
-        reroute = [detach, { kind: 'attach', target: wanted.target, reason, needs: [detach] }];
-      }
-      continue;
-    }
-    const owner = owners.get(key);
-    const health = healthOf(target);
-    const base = { owner: owner?.node.name, target, health };
-    if (owner?.problem && owner.problem !== 'ServerNotFound') {
-      extras.push({ ...base, wanted: true, reason: `it is kept, though ${owner.reason}` });
-    } else if (!owner && robotSilent && target.type === 'ip') {
-      extras.push({ ...base, wanted: true, reason: 'it is kept until Robot answers' });
-    } else if (!owner || owner.node.deleting) {
-      const reason = owner?.reason ?? 'it is no node of this cluster';
-      extras.push({ ...base, wanted: false, reason });
-      detachments.push({ target, reason, urgent: owner !== undefined || health !== 'healthy' });
-    } else {
-      const reason = owner.target ? 'it is now reached by another address' : owner.reason;
-      extras.push({ ...base, wanted: false, reason });
-      const move = { target, reason: `node ${owner.node.name}: ${reason}`, urgent: false };
-      (mayGo(key, target) ? detachments : held).push(move);
-    }
+    if (selected.has(key)) continue;
+    const owner = owners.get(key)?.node.name;
+    const { fate, reason } = judge(target, owners.get(key), robotSilent);
+    extras.push({ owner, target, wanted: fate === 'stays', health: healthOf(target), reason });
+    if (fate === 'stays') continue;
+    const move = {
+      target,
+      reason: owner ? `node ${owner}: ${reason}` : reason,
+      urgent: fate === 'dead',
+    };
+    (fate === 'retires' && selected.size > 0 ? leaving : detachments).push(move);
   }
 
-  let moves = orderMoves(balancer, attachments, detachments, facts.refused);
-  // A full balancer can get no replacement until something leaves, so half of them swap first.
-  if (attachments.length > 0 && moves.overflow.length === attachments.length) {
-    const untried = ![...selected.keys()].some((key) => live.has(key));
-    const batch = untried ? held.slice(0, Math.min(attachments.length, held.length >> 1)) : [];
-    moves = orderMoves(balancer, attachments, [...detachments, ...batch], facts.refused);
-  }
+  const { replaced, swapped, held } = nextStep({
+    missing: attachments.filter(({ target }) => !refused({ kind: 'attach', target })),
+    present: [...live].flatMap(([key, target]) =>
+      selected.has(key) ? [phases[healthOf(target)]] : [],
+    ),
+    leaving,
+    room: freePlaces(balancer) + detachments.length,
+  });
+  detachments.push(
+    ...replaced,
+    ...swapped,
+    ...held.filter(({ target }) => overdue(targetKey(target))),
+  );
+  const moves = orderMoves(balancer, attachments, detachments, refused);
+  const reroute = planReroute(balancer, selected, facts);
+
   const overflow = moves.overflow.map(targetKey);
   const candidates = claims
     .filter(({ node, target }) => target ?? !extras.some(({ owner }) => owner === node.name))
@@ -141,11 +118,12 @@ export function planTargets(balancer: Balancer, facts: TargetFacts): TargetPlan 
         reason: overflow.includes(key) ? 'the load balancer is full' : reason,
       };
     });
-  const leftOut = overflow.map((key) => selected.get(key)?.node.name ?? key);
+  // During a swap, those that wait for a place are not left out for good.
+  const leftOut = held.length > 0 ? [] : overflow.map((key) => selected.get(key)?.node.name ?? key);
   return {
-    changes: [...moves.changes, ...reroute],
+    changes: [...moves.changes, ...reroute.changes],
     candidates: [...candidates, ...extras],
-    notices: [...notices, ...(held.length > 0 ? [] : overflowNotices(balancer, leftOut))],
-    retiring,
+    notices: [...problemNotices(claims), ...reroute.notices, ...overflowNotices(balancer, leftOut)],
+    retiring: [...held.map(({ target }) => targetKey(target)), ...reroute.waiting],
   };
 }

@@ -69,12 +69,12 @@ it.each([
     ['detach server 1'],
   ],
   [
-    'swaps half of a full balancer first',
+    'swaps a quarter of a full balancer first',
     {
       nodes: [...[1, 2, 3, 4].map(old), ...[5, 6, 7].map((id) => node(id))],
       targets: [1, 2, 3, 4].map((id) => target(id)),
     },
-    ['detach server 1', 'attach server 5', 'detach server 2', 'attach server 6'],
+    ['detach server 1', 'attach server 5'],
   ],
   [
     'gives the last place to a node that was not refused',

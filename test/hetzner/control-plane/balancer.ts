@@ -161,6 +161,20 @@ export function balancerTests(site) {
     ]);
   });
 
+  it('reports a limit of the project, and is made once there is room', async ({ expect }) => {
+    const prod = site.workload('limited');
+    prod.project.balancerLimit = 0;
+    await prod.create();
+    await expect
+      .poll(() => conditionOf(prod))
+      .toMatchObject({
+        reason: 'LoadBalancerCreateFailed',
+        message: expect.stringContaining("project's limit"),
+      });
+    prod.project.balancerLimit = 1;
+    await expect.poll(() => conditionOf(prod)).toMatchObject({ status: 'True' });
+  });
+
   it('is made again after somebody deletes it, with a warning about the endpoint', async ({
     expect,
   }) => {

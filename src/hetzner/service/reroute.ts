@@ -1,0 +1,58 @@
+/** Moves cloud servers between their public and private addresses. */
+import { healthOf, targetKey } from '../api/model.ts';
+import type { Balancer, CloudServer, LiveTarget, Target } from '../api/model.ts';
+import type { Change, Notice, Step } from '../balancer/plan.ts';
+import type { SelectedNode } from './nodes.ts';
+
+export interface RouteFacts {
+  /** The cloud servers that are attached by another address than the one now asked for. */
+  servers: ReadonlyMap<number, CloudServer>;
+  network: number | undefined;
+  /** Whether a target has waited long enough for a healthy replacement. */
+  overdue: (key: string) => boolean;
+}
+
+export function isMisrouted(live: LiveTarget, wanted: Target | undefined): boolean {
+  return live.type === 'server' && wanted?.type === 'server' && live.privateIp !== wanted.privateIp;
+}
+
+function canReach(target: Target, { servers, network }: RouteFacts): boolean {
+  const server = target.type === 'server' ? servers.get(target.id) : undefined;
+  if (!server || target.type !== 'server') return false;
+  return target.privateIp ? server.networks.some((id) => id === network) : server.hasPublicIpv4;
+}
+
+/** A server is on a balancer once, so it leaves before it returns: one at a time, while another serves. */
+export function planReroute(
+  balancer: Balancer,
+  selected: ReadonlyMap<string, SelectedNode>,
+  facts: RouteFacts,
+): { changes: Change[]; notices: Notice[]; waiting: string[] } {
+  const { network } = facts;
+  const joined = network === undefined || balancer.networks.some((one) => one.network === network);
+  const needs: Step[] = joined ? [] : [{ kind: 'attachNetwork', network }];
+  const healthy = balancer.targets
+    .filter((target) => selected.has(targetKey(target)) && healthOf(target) === 'healthy')
+    .map(targetKey);
+  const notices: Notice[] = [];
+  const waiting: string[] = [];
+  let changes: Change[] = [];
+  for (const live of balancer.targets) {
+    const key = targetKey(live);
+    const wanted = selected.get(key);
+    if (!wanted || !isMisrouted(live, wanted.target)) continue;
+    if (!canReach(wanted.target, facts)) {
+      const message = `Node ${wanted.node.name} stays attached as it is: its server lacks the address that use-private-ip asks for.`;
+      notices.push({ level: 'warning', reason: 'NoTargetAddress', message });
+      continue;
+    }
+    const dispensable =
+      selected.size === 1 || healthOf(live) === 'unhealthy' || healthy.some((one) => one !== key);
+    if (!dispensable) waiting.push(key);
+    if (changes.length > 0 || !(dispensable || facts.overdue(key))) continue;
+    const reason = `node ${wanted.node.name}: use-private-ip has changed`;
+    const detach: Change = { kind: 'detach', target: live, reason, needs };
+    changes = [detach, { kind: 'attach', target: wanted.target, reason, needs: [detach] }];
+  }
+  return { changes, notices, waiting };
+}
