@@ -3,6 +3,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { bindingDefinition } from '../../src/aws/binding/resource.ts';
 import { renderCrd } from '../../src/kube/crd.ts';
+import type { KubeObject } from '../../src/kube/resource.ts';
 import { type ClusterOptions, type LabCluster, startCluster } from '../cluster/cluster.ts';
 import {
   type ControllerOptions,
@@ -156,8 +157,8 @@ export async function startAwsSite(lab: Lab, options?: ClusterOptions): Promise<
 export function originalBindingCrd(): object {
   const file = path.join(process.env.FAIRLEAD_SCHEMAS ?? '', 'aws-crds.json');
   if (process.env.FAIRLEAD_SCHEMAS && existsSync(file)) {
-    const all = JSON.parse(readFileSync(file, 'utf8')) as Record<string, object>;
-    return all['targetgroupbindings.elbv2.k8s.aws'] ?? {};
+    const { items } = JSON.parse(readFileSync(file, 'utf8')) as { items: KubeObject[] };
+    return items.find(({ metadata }) => metadata.name.startsWith('targetgroupbindings.')) ?? {};
   }
   const additions =
     /^((desired|healthy|draining|owned)Targets|registerTargetsWithPodAvailabilityZone)$/;

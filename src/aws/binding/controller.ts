@@ -50,9 +50,9 @@ async function reconcileBindings(
   const reconcile = async (key: string, priority: Priority): Promise<void> => {
     timers.get(key)?.();
     timers.delete(key);
-    running.set(key, priority);
-    // What is urgent is a removal, and those calls say so themselves.
-    const urgency = (): Priority => (running.get(key) === 'background' ? 'background' : 'normal');
+    // What is urgent in a pass is its removals, and those calls say so themselves.
+    running.set(key, priority === 'urgent' ? 'normal' : priority);
+    const urgency = (): Priority => running.get(key) ?? 'background';
     const next = await reconciler.reconcile(key, urgency).finally(() => running.delete(key));
     if (next)
       timers.set(

@@ -102,10 +102,10 @@ export class Gatekeeper {
     if (fault && validate) return invalid(fault);
     try {
       // Before any call, so that a forbidden role is never assumed.
-      const early = await this.#policyRefusal(binding, arn, options);
+      const early = await this.#policyRefusal(binding, arn, options, fresh);
       if (early) return early;
       const group = await this.groups.find(spec, options, fresh);
-      const late = arn ? undefined : await this.#policyRefusal(binding, group.arn, options);
+      const late = arn ? undefined : await this.#policyRefusal(binding, group.arn, options, fresh);
       if (late) return late;
       const stated = binding.spec.targetGroupARN;
       const mismatch =
@@ -158,6 +158,7 @@ export class Gatekeeper {
     binding: Binding,
     arn: string | undefined,
     options: CallOptions,
+    fresh: boolean,
   ): Promise<Stopped | undefined> {
     const policies = this.caches.policies.values();
     if (policies.length === 0) return undefined;
@@ -175,7 +176,8 @@ export class Gatekeeper {
     try {
       const call = { ...options, role: roleOf(binding.spec) };
       const allowed =
-        allowance.allowsGroup(arn) ?? allowance.allowsGroup(arn, await this.groups.tags(arn, call));
+        allowance.allowsGroup(arn) ??
+        allowance.allowsGroup(arn, await this.groups.tags(arn, call, fresh));
       return allowed ? undefined : forbid(`bind ${arn}`);
     } catch (error) {
       if (!(error instanceof AwsError)) throw error;

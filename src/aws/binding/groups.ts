@@ -84,7 +84,8 @@ export class Groups {
     this.#tags.forget(`${identityOf(role)} ${arn}`);
   }
 
-  tags(arn: string, options: CallOptions): Promise<Record<string, string>> {
+  tags(arn: string, options: CallOptions, fresh = false): Promise<Record<string, string>> {
+    if (fresh) this.#tags.forget(`${identityOf(options.role)} ${arn}`);
     return this.#tags.getOrStale(`${identityOf(options.role)} ${arn}`, async () => {
       const command = new DescribeTagsCommand({ ResourceArns: [arn] });
       const { TagDescriptions } = await this.#aws.send('elbv2', command, options);

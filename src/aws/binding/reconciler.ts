@@ -40,6 +40,8 @@ interface Memory {
   membership?: Membership | undefined;
   readDue: number;
   stoppedSince?: number | undefined;
+  /** The finalizer is gone, though the cache may not know yet. */
+  cleanedUp?: boolean;
 }
 
 /** Reconciles one binding at a time. Create it once the caches are full, for one term. */
@@ -65,11 +67,12 @@ export class BindingReconciler {
     if (memory?.uid !== binding.metadata.uid) {
       this.#memories.set(key, (memory = { uid: binding.metadata.uid, readDue: 0 }));
     }
+    if (memory.cleanedUp) return undefined;
     try {
       if (!binding.metadata.deletionTimestamp)
         return await this.#maintain(binding, memory, { urgency, signal });
       await cleanUp(this.parts, this.networking, binding, memory.membership, { urgency, signal });
-      this.#memories.delete(key);
+      memory.cleanedUp = true;
       return undefined;
     } catch (error) {
       if (!signal.aborted) await this.#reportFailure(key, memory, error);
@@ -201,8 +204,9 @@ export class BindingReconciler {
 
   async #forget(key: string): Promise<void> {
     const name = nameOf(key);
-    // Somebody removed the finalizer, so nothing has opened the gates.
-    if (this.#memories.has(key)) {
+    const memory = this.#memories.get(key);
+    // Somebody else removed the finalizer, so nothing has opened the gates.
+    if (memory?.membership && !memory.cleanedUp) {
       await writeGates(
         this.parts,
         name,

@@ -39,7 +39,7 @@ async function fillIn(
 ): Promise<Verdict> {
   if (request.operation !== 'CREATE') return { allowed: true };
   const binding = bindingIn(request);
-  const standing = await gatekeeper.standing(binding, options);
+  const standing = await gatekeeper.standing(binding, options, { fresh: true });
   if (standing.verdict !== 'admitted') return deny(standing);
   const fields = Object.entries(missingFields(binding.spec, standing.group));
   return {

@@ -73,7 +73,7 @@ export interface RulePlan {
   retained: ExistingRule[];
 }
 
-/** Plans one security group. An owned rule that overlaps one in `spared` is never revoked. */
+/** Plans one security group. An owned rule that overlaps one in `spared` goes only for a wider one. */
 export function planRules(
   existing: ExistingRule[],
   wanted: Rule[],
@@ -82,7 +82,10 @@ export function planRules(
   const wantedNames = new Set(wanted.map(describeRule));
   const presentNames = new Set(existing.map(describeRule));
   const stale = existing.filter((rule) => isOwned(rule) && !wantedNames.has(describeRule(rule)));
-  const retained = stale.filter((rule) => spared.some((each) => overlaps(rule, each)));
+  const retained = stale.filter(
+    (rule) =>
+      !wanted.some((each) => covers(each, rule)) && spared.some((each) => overlaps(rule, each)),
+  );
   return {
     grant: wanted.filter(
       (rule) =>

@@ -1,0 +1,40 @@
+import { finalizer, targetGroupBindings } from '../../src/aws/binding/resource.ts';
+import { listAll } from '../../src/kube/api.ts';
+import { inParallel, waitFor } from '../wait.ts';
+import type { App } from './app.ts';
+import type { TargetGroup } from './target-group.ts';
+
+export const numbers = (count: number): number[] => Array.from({ length: count }, (_, i) => i);
+
+/** Adds bindings as a controller and its webhook leave them, each with a group of its own. */
+export async function addBindings(
+  app: App,
+  count: number,
+  serviceOf: (i: number) => string = () => 'web',
+): Promise<TargetGroup[]> {
+  const { account, vpcId } = app.site.aws;
+  const groups = numbers(count).map((i) =>
+    account.addTargetGroup({ TargetGroupName: `${app.namespace}-${i}`, VpcId: vpcId }),
+  );
+  const filled = {
+    targetType: 'ip',
+    ipAddressType: 'ipv4',
+    vpcID: vpcId,
+    targetGroupProtocol: 'TCP',
+  } as const;
+  await inParallel(groups.entries(), 16, ([i, { arn }]) =>
+    app.bind(
+      { ...filled, targetGroupARN: arn, serviceRef: { name: serviceOf(i), port: 80 } },
+      { name: `web-${i}`, finalizers: [finalizer] },
+    ),
+  );
+  return groups;
+}
+
+export async function whenAllReady({ site, namespace }: App): Promise<void> {
+  const allReady = async (): Promise<boolean> =>
+    (await listAll(site.cluster.api, targetGroupBindings, { namespace })).every(({ status }) =>
+      status?.conditions?.some((each) => each.type === 'Ready' && each.status === 'True'),
+    );
+  await waitFor('every binding to be Ready', allReady, { intervalMs: 1000, timeoutMs: 300_000 });
+}
