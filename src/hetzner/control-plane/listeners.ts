@@ -1,6 +1,6 @@
 import type { HealthCheck, Listener } from '../api/model.ts';
 import type { Notice, WantedListener } from '../balancer/plan.ts';
-import { httpCheckAnnotation, proxyProtocolAnnotation } from './resources.ts';
+import { httpCheckAnnotation, proxyProtocolAnnotation } from './machines.ts';
 import type { ClusterView, MachineView } from './view.ts';
 
 export function apiListenPort({ endpoint, spec }: ClusterView): number {

@@ -3,7 +3,8 @@ import * as z from 'zod';
 import { keyOf } from '../../kube/resource.ts';
 import { parseProviderId } from '../api/provider-id.ts';
 import { modeAnnotation, ownershipAnnotation } from './resources.ts';
-import type { HetznerCluster, InfrastructureMachine, Machine } from './resources.ts';
+import type { InfrastructureMachine, Machine } from './machines.ts';
+import type { HetznerCluster } from './resources.ts';
 import type { Stores } from './stores.ts';
 import type { ClusterView, MachineServer, MachineView, Ownership } from './view.ts';
 

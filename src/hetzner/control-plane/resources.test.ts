@@ -1,6 +1,7 @@
 import { expect, it } from 'vitest';
 import { systemClock } from '../../kube/clock.ts';
-import { trimHetznerCluster, trimHost } from './resources.ts';
+import { trimHost } from './machines.ts';
+import { trimHetznerCluster } from './resources.ts';
 import { statusPatch } from './status.ts';
 
 const metadata = { name: 'a', namespace: 'ns', uid: 'uid' };

@@ -14,13 +14,13 @@ import { searchesFor } from './identity.ts';
 import { apiListenPort } from './listeners.ts';
 import { ownershipOf, viewCluster } from './observe.ts';
 import type { ControlPlanePlan } from './plan.ts';
+import { trimMachine } from './machines.ts';
 import {
   finalizer,
   haltedAnnotation,
   modeAnnotation,
   ownershipAnnotation,
   targetsAnnotation,
-  trimMachine,
 } from './resources.ts';
 import type { HetznerCluster } from './resources.ts';
 import { stanceOf, statusEvidence } from './stance.ts';
@@ -77,8 +77,10 @@ export class ClusterSession implements Session {
           drop: [writerCondition],
         });
         break;
-      case 'paused':
       case 'waiting':
+        this.announcer.notices([stance.notice]);
+        break;
+      case 'paused':
     }
     return undefined;
   }

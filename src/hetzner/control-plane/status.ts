@@ -5,7 +5,8 @@ import type { Clock } from '../../kube/clock.ts';
 import { withCondition } from '../../kube/conditions.ts';
 import type { Balancer } from '../api/model.ts';
 import type { Notice } from '../balancer/plan.ts';
-import type { HetznerCluster, RawCondition } from './resources.ts';
+import type { RawCondition } from './fields.ts';
+import type { HetznerCluster } from './resources.ts';
 
 /** Used wherever CAPH's own conditions are not ours to set. */
 export const readyCondition = 'FairleadLoadBalancerReady';

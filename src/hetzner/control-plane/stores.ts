@@ -3,21 +3,11 @@ import { nameOf } from '../../kube/resource.ts';
 import type { Resource } from '../../kube/resource.ts';
 import type { CacheOptions } from '../../kube/runtime.ts';
 import type { Change, Store } from '../../kube/store.ts';
-import {
-  trimCluster,
-  trimHetznerCluster,
-  trimHost,
-  trimInfrastructureMachine,
-  trimMachine,
-} from './resources.ts';
-import type {
-  Cluster,
-  HetznerCluster,
-  Host,
-  InfrastructureMachine,
-  Machine,
-  RawObject,
-} from './resources.ts';
+import { trimHost, trimInfrastructureMachine, trimMachine } from './machines.ts';
+import { trimCluster, trimHetznerCluster } from './resources.ts';
+import type { RawObject } from './fields.ts';
+import type { Host, InfrastructureMachine, Machine } from './machines.ts';
+import type { Cluster, HetznerCluster } from './resources.ts';
 
 interface Values {
   hetznerClusters: HetznerCluster;

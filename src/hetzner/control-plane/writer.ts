@@ -3,7 +3,8 @@ import type { Resource } from '../../kube/resource.ts';
 import type { Store } from '../../kube/store.ts';
 import type { Context } from '../context.ts';
 import { finalizer } from './resources.ts';
-import type { HetznerCluster, RawObject } from './resources.ts';
+import type { RawObject } from './fields.ts';
+import type { HetznerCluster } from './resources.ts';
 import { statusPatch } from './status.ts';
 import type { Report } from './status.ts';
 

@@ -74,9 +74,9 @@ export function faultTests(site) {
     ]) {
       await expect.poll(() => site.events('shaky')).toMatch(event);
     }
-    expect(await site.events('shaky')).toMatch(
-      /FailedCreateLoadBalancer: .*bad request from \[token\]/,
-    );
+    await expect
+      .poll(() => site.events('shaky'))
+      .toMatch(/FailedCreateLoadBalancer: .*bad request from \[token\]/);
   });
 
   it('plans, then makes, what came up while it was down, and spares foreign targets', async () => {

@@ -145,9 +145,9 @@ export function targetTests(site) {
     await expect.poll(() => prod.targets()).toEqual(addressesOf(first));
     await site.settle();
     expect(site.writes(tokenOf('leaving')).slice(before).join()).not.toMatch('add_target');
-    expect(await site.events('leaving')).toMatch(
-      `DeletedTargetOfLoadBalancer: Detach server ${server}`,
-    );
+    await expect
+      .poll(() => site.events('leaving'))
+      .toMatch(`DeletedTargetOfLoadBalancer: Detach server ${server}`);
   });
 
   it('counts a target as removed when a re-read shows it gone (CAPH#1630)', async ({ expect }) => {

@@ -68,6 +68,16 @@ export function writerTests(site) {
     expect(site.calls(tokenOf(name))).toEqual([]);
   });
 
+  it('removes nothing when its Cluster is gone, and says what it waits for', async ({ expect }) => {
+    const prod = await site.workload('ownerless').create();
+    await prod.addMetal('a', first);
+    await expect.poll(() => prod.targets()).toEqual(addressesOf(first));
+    await prod.delete('Cluster');
+    await expect.poll(() => site.events('ownerless')).toMatch('WaitingForCluster');
+    await site.settle();
+    expect(prod.targets()).toEqual(addressesOf(first));
+  });
+
   it('stops when something else writes the status, until told to go on', async ({ expect }) => {
     const prod = await site.workload('intruder').create();
     await prod.addMetal('a', first);
