@@ -7,6 +7,11 @@ export interface Destination {
   /** The source address, on a host that has several. */
   readonly from?: string;
   readonly timeoutMs?: number;
+  /** For a load: sends datagrams, which outlive a change of announcing nodes. */
+  readonly udp?: boolean;
+  readonly hostname?: string;
+  /** Makes the page this many bytes longer. */
+  readonly padding?: number;
 }
 
 /** Who answered, and whom it saw asking. */

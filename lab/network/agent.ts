@@ -17,9 +17,9 @@ const [name = '', controlSocket = ''] = process.argv.slice(2);
 const tickMs = 20;
 const answer = (client: string | undefined): string => JSON.stringify({ server: name, client });
 
-createHttpServer(({ socket }, response) =>
-  response.end(`${answer(socket.remoteAddress)}\n`),
-).listen(ports.http, '0.0.0.0');
+createHttpServer(({ socket, headers }, response) => {
+  response.end(`${answer(socket.remoteAddress)}${' '.repeat(Number(headers.padding ?? 0))}\n`);
+}).listen(ports.http, '0.0.0.0');
 
 const udp = createSocket('udp4').bind(ports.udp);
 udp.on('message', (_, { address, port }) => udp.send(answer(address), port, address));
@@ -32,15 +32,26 @@ createServer({ noDelay: true }, (socket) => {
   socket.on('error', () => undefined).on('close', () => clearInterval(timer));
 }).listen(ports.stream, '0.0.0.0');
 
-function fetchPage({ address, port, from, timeoutMs = 1000 }: Destination): Promise<Answer | null> {
+function fetchPage(destination: Destination): Promise<Answer | null> {
+  const { address, port, from, timeoutMs = 1000, padding = 0 } = destination;
   return new Promise((resolve) => {
     const signal = AbortSignal.timeout(timeoutMs);
-    get({ host: address, port, localAddress: from, agent: false, signal }, (response) => {
-      json(response).then(
-        (body) => resolve(body as Answer),
-        () => resolve(null),
-      );
-    }).on('error', () => resolve(null));
+    get(
+      {
+        host: address,
+        port,
+        localAddress: from,
+        agent: false,
+        signal,
+        headers: { padding, host: destination.hostname ?? address },
+      },
+      (response) => {
+        json(response).then(
+          (body) => resolve(body as Answer),
+          () => resolve(null),
+        );
+      },
+    ).on('error', () => resolve(null));
   });
 }
 
@@ -103,7 +114,7 @@ const actions: Actions = {
     const run = async (): Promise<void> => {
       const pending = new Set<Promise<void>>();
       while (!load.stop && performance.now() < deadline) {
-        const request = fetchPage(destination).then((reply) => {
+        const request = (destination.udp ? askUdp : fetchPage)(destination).then((reply) => {
           pending.delete(request);
           tally[reply ? 'answered' : 'lost']++;
           if (!reply) return;

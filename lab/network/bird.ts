@@ -9,9 +9,12 @@ export class Bird {
   readonly socket: string;
   #process?: Process;
 
-  constructor(readonly host: Host) {
-    this.config = host.lab.path(host.name, 'bird.conf');
-    this.socket = host.lab.path(host.name, 'bird.ctl');
+  constructor(
+    readonly host: Host,
+    name = 'bird',
+  ) {
+    this.config = host.lab.path(host.name, `${name}.conf`);
+    this.socket = host.lab.path(host.name, `${name}.ctl`);
   }
 
   get process(): Process {

@@ -69,8 +69,8 @@ export class Endpoint {
     return waitFor(`${address}:${port} to answer`, attempt, { timeoutMs: 30_000 });
   }
 
-  async startLoad(address: string, port = 80, timeoutMs = lostAfterMs): Promise<Load> {
-    const id = await this.call('startLoad', { address, port, timeoutMs }, loadLimitMs);
+  async startLoad(address: string, port = 80, timeoutMs = lostAfterMs, udp = false): Promise<Load> {
+    const id = await this.call('startLoad', { address, port, timeoutMs, udp }, loadLimitMs);
     const answered = async (): Promise<number> => (await this.call('load', id, false)).answered;
     return {
       async answers(count) {

@@ -32,11 +32,10 @@ export function importCommand(): Command {
         '[files...]',
         'manifests, or - for standard input; else they are read from the cluster',
       )
-      .option(
-        '-f, --filename <file>',
-        'the same, as kubectl spells it',
-        (file, all: string[] = []) => [...all, file],
-      )
+      .option('-f, --filename <file>', 'the same, as kubectl spells it', (file, all?: string[]) => [
+        ...(all ?? []),
+        file,
+      ])
       .action(importMetalLb),
   );
 }

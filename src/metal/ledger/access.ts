@@ -1,5 +1,5 @@
 // What the ledger's API server needs in order to hold members to their own addresses.
-import type { KubeObject, OwnerReference, Resource } from '../../kube/resource.ts';
+import type { OwnerReference, Resource } from '../../kube/resource.ts';
 import { group } from '../group.ts';
 
 export const memberNamespace = 'fairlead-members';
@@ -18,7 +18,7 @@ function kind(apiVersion: string, name: string, plural = `${name.toLowerCase()}s
   return { apiVersion, kind: name, plural };
 }
 
-export const serviceAccounts: Resource<KubeObject> = kind('v1', 'ServiceAccount');
+export const serviceAccounts = kind('v1', 'ServiceAccount');
 
 export function accountName(role: MemberRole, member: string): string {
   return `${role}-${member}`;

@@ -1,7 +1,7 @@
 import { listAll, type Api } from '../../kube/api.ts';
 import { secrets, type Secret } from '../../kube/builtin.ts';
 import { sleep, type Clock } from '../../kube/clock.ts';
-import { UsageError } from '../../kube/errors.ts';
+import { isConflict, UsageError } from '../../kube/errors.ts';
 import type { KubeObject } from '../../kube/resource.ts';
 import { group } from '../group.ts';
 import {
@@ -20,8 +20,13 @@ const tokenWaitMs = 30_000;
 
 async function ensure(api: Api, { resource, body }: Manifest): Promise<void> {
   const existing = await api.get(resource, body.metadata);
-  if (!existing) await api.create(resource, body);
-  else await api.patch(resource, { ...body.metadata, uid: existing.metadata.uid }, body);
+  if (existing) await api.patch(resource, { ...body.metadata, uid: existing.metadata.uid }, body);
+  else {
+    // Another `member add` may be making the same shared object.
+    await api.create(resource, body).catch((error: unknown) => {
+      if (!isConflict(error)) throw error;
+    });
+  }
 }
 
 /** Registers a cluster with its accounts and rights. Running it again repairs them. */
