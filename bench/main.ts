@@ -1,18 +1,90 @@
-// Runs the named benchmarks, or all of them, and prints their figures.
-import { cpus } from 'node:os';
-import { formatTable } from '../src/cli/output.ts';
+import { accessSync, constants, statSync } from 'node:fs';
+import { cpus, loadavg, totalmem } from 'node:os';
+import path from 'node:path';
+import { Argument, Command, InvalidArgumentError, Option } from 'commander';
+import { Lab } from '../lab/lab.ts';
+import { durationOption, integerOption } from '../src/cli/flags.ts';
+import { messageOf } from '../src/kube/errors.ts';
+import { compareBindings } from './bindings/compare.ts';
+import { compareMetal } from './metal/compare.ts';
+import { measurePublishing } from './publishing.ts';
+import { Results } from './results.ts';
+import { columns, groups, type Row, type Settings } from './settings.ts';
 
-interface Benchmark {
-  measure: () => Promise<{ work: string; result: string }[]>;
+const allRows = Object.values(groups).flat();
+
+function pathOption(flag: string, description: string, kind: 'file' | 'folder'): Option {
+  return new Option(`${flag} <${kind}>`, description).argParser((text) => {
+    // npm moves to the project's root, and says where the user was.
+    const found = path.resolve(process.env.INIT_CWD ?? '.', text);
+    try {
+      accessSync(found, constants.X_OK);
+      if (statSync(found).isDirectory() === (kind === 'folder')) return found;
+    } catch {
+      // Reported below.
+    }
+    throw new InvalidArgumentError(
+      `${found} is not ${kind === 'file' ? 'an executable' : 'a folder'}.`,
+    );
+  });
 }
 
-const known = ['metal', 'aws'];
-const named = known.filter((name) => process.argv.includes(name));
+const command = new Command('npm run bench --')
+  .description('Measures Fairlead in the lab, beside a bare client and the peers that are given.')
+  .addArgument(
+    new Argument('[rows...]', 'rows, or groups of them; by default, publish').choices([
+      ...new Set([...allRows, ...Object.keys(groups)]),
+    ]),
+  )
+  .option('--full', 'every row')
+  .addOption(new Option('--only <column>', 'of the comparisons').choices(columns))
+  .addOption(integerOption('--burst', 'Services that are created at once', 1000))
+  .addOption(integerOption('--services', 'Services in place', 10_000))
+  .addOption(integerOption('--bindings', 'TargetGroupBindings', 1000))
+  .addOption(integerOption('--pods', 'pods in the cluster that has the bindings', 50_000))
+  .addOption(integerOption('--samples', 'the most samples of one time', 200))
+  .addOption(durationOption('--sample-time', 'no new sample is begun after this', '20s'))
+  .addOption(durationOption('--patience', 'how long to wait for any one thing', '90s'))
+  .addOption(pathOption('--metallb-controller', "MetalLB's controller", 'file'))
+  .addOption(pathOption('--metallb-speaker', "MetalLB's speaker", 'file'))
+  .addOption(pathOption('--metallb-crds', "MetalLB's CRDs, as YAML files", 'folder'))
+  .addOption(pathOption('--aws-controller', 'the AWS Load Balancer Controller', 'file'))
+  .addOption(pathOption('--aws-crds', 'its CRDs, as YAML files', 'folder'))
+  .parse();
 
-console.log(`Node.js ${process.version}, ${cpus().length} cores (${cpus()[0]?.model ?? ''})`);
-for (const name of named.length > 0 ? named : known) {
-  const { measure } = (await import(`./${name}.ts`)) as Benchmark;
-  const rows = (await measure()).map(({ work, result }) => [work, result]);
-  console.log(`\n${name}\n${formatTable(rows)}`);
+const flags = command.opts<Omit<Settings, 'rows'> & { full?: boolean }>();
+for (const [given, needed, message] of [
+  [flags.metallbController, flags.metallbCrds, '--metallb-controller needs --metallb-crds'],
+  [flags.metallbSpeaker, flags.metallbController, '--metallb-speaker needs --metallb-controller'],
+  [flags.awsController, flags.awsCrds, '--aws-controller needs --aws-crds'],
+]) {
+  if (given && !needed) command.error(`error: ${message ?? ''}`);
 }
+
+const named = flags.full ? allRows : command.args.length > 0 ? command.args : ['publish'];
+const rowsOf = (name: string): readonly Row[] =>
+  name in groups ? groups[name as keyof typeof groups] : [name as Row];
+const settings: Settings = { ...flags, rows: new Set(named.flatMap(rowsOf)) };
+
+console.log(
+  `Node.js ${process.version}, ${cpus().length} cores (${cpus()[0]?.model ?? ''}), ` +
+    `${Math.round(totalmem() / 2 ** 30)} GiB, load ${(loadavg()[0] ?? 0).toFixed(1)}`,
+);
+const results = new Results();
+for (const [rows, measure] of [
+  [groups.publish, measurePublishing],
+  [groups.metal, compareMetal],
+  [groups.aws, compareBindings],
+] as const) {
+  if (!rows.some((row) => settings.rows.has(row))) continue;
+  const lab = new Lab();
+  try {
+    await measure(lab, settings, results);
+  } catch (error) {
+    console.error(`${messageOf(error)}\n${lab.recentOutput(/fairlead|peer/, 10)}`);
+    process.exitCode = 1;
+  }
+  await lab.stop();
+}
+console.log(`\n${results.table()}`);
 process.exit();

@@ -1,6 +1,4 @@
-import { finalizer, targetGroupBindings } from '../../src/aws/binding/resource.ts';
-import { listAll } from '../../src/kube/api.ts';
-import { inParallel, waitFor } from '../wait.ts';
+import { inParallel } from '../wait.ts';
 import type { App } from './app.ts';
 import type { TargetGroup } from './target-group.ts';
 
@@ -29,12 +27,4 @@ export async function addBindings(
     ),
   );
   return groups;
-}
-
-export async function whenAllReady({ site, namespace }: App): Promise<void> {
-  const allReady = async (): Promise<boolean> =>
-    (await listAll(site.cluster.api, targetGroupBindings, { namespace })).every(({ status }) =>
-      status?.conditions?.some((each) => each.type === 'Ready' && each.status === 'True'),
-    );
-  await waitFor('every binding to be Ready', allReady, { intervalMs: 1000, timeoutMs: 300_000 });
 }

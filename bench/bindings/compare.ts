@@ -1,0 +1,60 @@
+import { startAwsSite } from '../../lab/aws/site.ts';
+import type { Daemon } from '../../lab/cluster/fairlead.ts';
+import type { Lab } from '../../lab/lab.ts';
+import { crdsWith } from '../peers.ts';
+import { residentMemory } from '../processes.ts';
+import { count, type Results } from '../results.ts';
+import type { Column, Settings } from '../settings.ts';
+import { Fleet } from './fleet.ts';
+import { startOriginal } from './original.ts';
+import { Trial } from './trial.ts';
+
+const latencyMs = 50;
+// Reads have the default budget of both. At the default of four registrations a second, either
+// would need four minutes for a thousand bindings, and the figure would say nothing else.
+const budget = ['^Describe=50:200', '^(Register|Deregister)Targets=50:200']
+  .map((rule) => `Elastic Load Balancing v2:${rule}`)
+  .join(',');
+const args = [`--aws-api-throttle=${budget}`];
+
+/** The controllers take turns on one API server and one stand-in for AWS, from the same state. */
+export async function compareBindings(
+  lab: Lab,
+  settings: Settings,
+  results: Results,
+): Promise<void> {
+  const { rows, awsController, awsCrds } = settings;
+  const site = await startAwsSite(lab, { crds: crdsWith(awsCrds), controllerManager: false });
+  site.aws.cloud.latencyMs = latencyMs;
+  site.aws.account.targetTiming.healthyAfterMs = 0;
+
+  // Each starts once on the empty cluster, which shows that it can.
+  const contenders = new Map<Column, Daemon>();
+  const { kubeconfig } = site.cluster;
+  contenders.set('Fairlead', await site.startController({ args, kubeconfig }));
+  if (awsController) contenders.set('Peer', await startOriginal(site, awsController, args));
+  for (const controller of contenders.values()) await controller.stop('SIGKILL');
+  const fleet = new Fleet(site, settings.bindings);
+  await fleet.populate(settings.pods);
+
+  for (const [column, controller] of contenders) {
+    if (settings.only && settings.only !== column) continue;
+    const work = (what: string): string => `${count(settings.bindings)} bindings: ${what}`;
+    const measure = (what: string, figure: () => Promise<string>): Promise<void> =>
+      results.measure(work(what), column, figure);
+    await fleet.reset();
+    const trial = new Trial(site, fleet, controller, settings);
+    // The other rows need it.
+    await measure('cold start, until all targets are in', () => trial.coldStart());
+    if (rows.has('gate')) await measure('target healthy, to its gate', () => trial.gates());
+    const memory = residentMemory(controller.process);
+    results.add(work(`memory among ${count(settings.pods)} pods`), column, memory);
+    if (rows.has('pod-change')) {
+      await measure('a pod comes, to registering it', () => trial.podChanges());
+      const { whileDown, onceUp } = await trial.restart();
+      await measure('restart, to registering a pod that came while down', whileDown);
+      await measure('a pod comes just after a restart, to registering it', onceUp);
+    }
+    await trial.end();
+  }
+}

@@ -1,0 +1,30 @@
+/** The rows that can be asked for, by the lab that they share. */
+export const groups = {
+  publish: ['publish'],
+  metal: ['burst', 'restart', 'churn', 'route', 'rule'],
+  aws: ['cold-start', 'pod-change', 'gate'],
+} as const;
+
+export type Row = (typeof groups)[keyof typeof groups][number];
+
+export const columns = ['Fairlead', 'Floor', 'Peer'] as const;
+
+export type Column = (typeof columns)[number];
+
+/** Durations are in milliseconds. */
+export interface Settings {
+  readonly rows: ReadonlySet<Row>;
+  readonly only?: Column;
+  readonly burst: number;
+  readonly services: number;
+  readonly bindings: number;
+  readonly pods: number;
+  readonly samples: number;
+  readonly sampleTime: number;
+  readonly patience: number;
+  readonly metallbController?: string;
+  readonly metallbSpeaker?: string;
+  readonly metallbCrds?: string;
+  readonly awsController?: string;
+  readonly awsCrds?: string;
+}

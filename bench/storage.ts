@@ -1,0 +1,75 @@
+// Fills and empties a lab cluster through its etcd, which takes seconds where the API takes minutes.
+// Nothing that is timed goes this way.
+import { randomUUID } from 'node:crypto';
+import type { LabCluster } from '../lab/cluster/cluster.ts';
+import { inParallel, waitFor } from '../lab/wait.ts';
+import { keyOf, type KubeObject, type Resource } from '../src/kube/resource.ts';
+import { whenQuiet } from './processes.ts';
+
+export type Stored = readonly [Resource, KubeObject];
+
+const objectsPerTransaction = 100;
+
+const base64 = (text: string): string => Buffer.from(text).toString('base64');
+
+function prefixOf({ apiVersion, plural }: Resource): string {
+  if (plural === 'services') return '/registry/services/specs/';
+  const [group = ''] = apiVersion.split('/');
+  const builtIn = ['v1', 'discovery.k8s.io', 'networking.k8s.io'].includes(group);
+  return builtIn ? `/registry/${plural}/` : `/registry/${group}/${plural}/`;
+}
+
+async function transact({ controlPlane }: LabCluster, success: object[]): Promise<void> {
+  const body = JSON.stringify({ success });
+  const response = await fetch(`${controlPlane.etcdUrl}/v3/kv/txn`, { method: 'POST', body });
+  const reply = await response.text();
+  if (!response.ok) throw new Error(`etcd refused a transaction: ${reply}`);
+}
+
+async function whenCaughtUp(cluster: LabCluster, resources: Iterable<Resource>): Promise<void> {
+  await whenQuiet([cluster.controlPlane.apiServer], 60_000);
+  for (const resource of resources) {
+    await waitFor(`the API server's cache of ${resource.plural}`, () =>
+      cluster.api.pages(resource, { pageSize: 1 })[Symbol.asyncIterator]().next(),
+    );
+  }
+}
+
+/** A copy with a UID of its own, in which each string that is a key of `swaps` is replaced. */
+export function copyOf<T extends KubeObject>(model: T, swaps: Record<string, string>): T {
+  const all = new Map(Object.entries({ [model.metadata.uid]: randomUUID(), ...swaps }));
+  const text = JSON.stringify(model, (field, value: unknown) => {
+    if (field === 'resourceVersion') return undefined;
+    return typeof value === 'string' ? (all.get(value) ?? value) : value;
+  });
+  return JSON.parse(text) as T;
+}
+
+export async function plant(cluster: LabCluster, objects: Iterable<Stored>): Promise<void> {
+  const resources = new Set<Resource>();
+  const batches: object[][] = [];
+  for (const [resource, object] of objects) {
+    resources.add(resource);
+    if ((batches.at(-1)?.length ?? Infinity) >= objectsPerTransaction) batches.push([]);
+    const key = base64(prefixOf(resource) + keyOf(object.metadata));
+    batches.at(-1)?.push({ requestPut: { key, value: base64(JSON.stringify(object)) } });
+  }
+  await inParallel(batches, 2, (batch) => transact(cluster, batch));
+  await whenCaughtUp(cluster, resources);
+}
+
+/** Removes every object of these kinds whose `namespace/name` starts with the given text. */
+export async function uproot(
+  cluster: LabCluster,
+  ranges: readonly (readonly [Resource, string])[],
+): Promise<void> {
+  const deletes = ranges.map(([resource, start]) => {
+    const key = prefixOf(resource) + start;
+    return { requestDeleteRange: { key: base64(key), rangeEnd: base64(`${key}~`) } };
+  });
+  await transact(cluster, deletes);
+  await whenCaughtUp(
+    cluster,
+    ranges.map(([resource]) => resource),
+  );
+}
