@@ -1,5 +1,18 @@
 import { chmod, rm } from 'node:fs/promises';
+import path from 'node:path';
 import { build } from 'esbuild';
+
+/** The client library does not say that its generated API classes, all unused here, can be left out. */
+const dropGeneratedClient = {
+  name: 'drop-generated-client',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^\.\.?\/.*\.js$/ }, ({ path: file, resolveDir }) => {
+      const found = path.join(resolveDir, file);
+      const generated = found.includes(path.join('client-node', 'dist', 'gen', path.sep));
+      return generated ? { path: found, sideEffects: false } : undefined;
+    });
+  },
+};
 
 await rm('dist', { recursive: true, force: true });
 await build({
@@ -12,6 +25,9 @@ await build({
   platform: 'node',
   target: 'node20.19',
   mainFields: ['module', 'main'],
+  plugins: [dropGeneratedClient],
+  // node-fetch loads this, with its Unicode tables, only for a Node.js that has no URL class.
+  alias: { 'whatwg-url': 'node:url' },
   minifyWhitespace: true,
   minifySyntax: true,
   banner: {
