@@ -1,10 +1,12 @@
 import { sleep } from '../../kube/clock.ts';
 import { messageOf } from '../../kube/errors.ts';
 import type { Priority } from '../../kube/queue.ts';
+import { keyOf } from '../../kube/resource.ts';
 import type { Runtime } from '../../kube/runtime.ts';
 import type { Store } from '../../kube/store.ts';
 import type { RunningProvider } from '../../targets/provider.ts';
 import type { AwsApi } from '../api/client.ts';
+import { hasFallenBehind } from './backlog.ts';
 import { type Caches, openCaches } from './caches.ts';
 import { Installation } from './installation.ts';
 import { assemble, type ReconcilerParts } from './parts.ts';
@@ -74,6 +76,12 @@ async function reconcileBindings(
   installation.onChange(wakeAll, signal);
   caches.keptRules.onChange(() => reconciler.networking.revisit(), signal);
   if (caches.bindings.size >= preloadFrom) parts.groups.preload(signal);
+  const behind = caches.bindings
+    .values()
+    .filter((binding) => hasFallenBehind(binding, caches, settings.failOpen));
+  // Many of them are a sweep of their own, which goes first but must not hold up fresh changes.
+  const priority = behind.length < preloadFrom ? 'normal' : 'background';
+  for (const { metadata } of behind) queue.add(keyOf(metadata), priority);
   wakeAll();
   await Promise.all([
     queue.run(workers, reconcile, signal, settings.sweepWorkers),
