@@ -1,5 +1,7 @@
 import type { Provider, ProviderSettings } from '../targets/provider.ts';
 import { AwsClient, type AwsSettings } from './api/client.ts';
+import { balancerCommands, startBalancers } from './balancer/balancers.ts';
+import type { BalancerSettings } from './balancer/controller.ts';
 import { bindingCommands } from './binding/commands.ts';
 import { startBindings } from './binding/controller.ts';
 import type { BindingSettings } from './binding/settings.ts';
@@ -10,8 +12,7 @@ export interface AwsProviderSettings extends ProviderSettings {
   readonly bindings: BindingSettings;
   /** Unset when there is no Lease of the original's to hold. */
   readonly takeover?: TakeoverSettings;
-  readonly defaultTargetType: 'instance' | 'ip';
-  readonly featureGates: Readonly<Record<string, boolean>>;
+  readonly balancers: BalancerSettings;
 }
 
 export function awsProvider(settings: AwsProviderSettings): Provider {
@@ -22,7 +23,10 @@ export function awsProvider(settings: AwsProviderSettings): Provider {
     },
   });
   return {
-    ...bindingCommands(reading, settings.bindings),
+    ...balancerCommands(
+      { ...settings.balancers, aws: reading },
+      bindingCommands(reading, settings.bindings),
+    ),
 
     start(runtime) {
       const takeover = settings.takeover && new Takeover(runtime, settings.takeover);
@@ -34,11 +38,14 @@ export function awsProvider(settings: AwsProviderSettings): Provider {
           takeover?.assertHeld();
         },
       });
-      const bindings = startBindings(runtime, aws, settings.bindings);
-      const lead = (term: AbortSignal): Promise<void> => bindings.lead(term);
+      const balancers = startBalancers(runtime, { ...settings.balancers, aws });
+      const bindings = startBindings(runtime, aws, settings.bindings, balancers.isRestoring);
+      const lead = async (term: AbortSignal): Promise<void> => {
+        await Promise.all([balancers.lead(term), bindings.lead(term)]);
+      };
       return Promise.resolve({
-        notReady: () => bindings.notReady(),
-        admission: bindings.admission,
+        notReady: () => bindings.notReady() ?? balancers.notReady(),
+        admission: { ...bindings.admission, ...balancers.admission },
         lead: (term) => (takeover ? takeover.run(lead, term) : lead(term)),
       });
     },

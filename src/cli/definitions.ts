@@ -1,3 +1,7 @@
+import {
+  loadBalancerConfiguration,
+  targetGroupConfiguration,
+} from '../aws/balancer/gateway/definitions.ts';
 import { policyDefinition } from '../aws/binding/policy.ts';
 import { bindingDefinition } from '../aws/binding/resource.ts';
 import type { Definition } from '../kube/crd.ts';
@@ -8,4 +12,6 @@ export const definitions: readonly Definition[] = [
   ...metalDefinitions,
   bindingDefinition,
   policyDefinition,
+  loadBalancerConfiguration,
+  targetGroupConfiguration,
 ];

@@ -5,9 +5,13 @@ export interface ServiceClaim {
   readonly className: string;
   /** Whether it also serves those that name no class. */
   readonly classless: boolean;
+  /** Picks out those among them that ask for another provider by annotation. */
+  readonly leaves?: (service: Service) => boolean;
 }
 
-export function claimsService(claim: ServiceClaim, { spec }: Pick<Service, 'spec'>): boolean {
+export function claimsService(claim: ServiceClaim, service: Service): boolean {
+  const { spec } = service;
   if (spec?.type !== 'LoadBalancer') return false;
-  return spec.loadBalancerClass ? spec.loadBalancerClass === claim.className : claim.classless;
+  if (spec.loadBalancerClass) return spec.loadBalancerClass === claim.className;
+  return claim.classless && !claim.leaves?.(service);
 }

@@ -97,8 +97,7 @@ export async function cleanUp(
 ): Promise<void> {
   const { metadata } = binding;
   const { api, signal } = parts;
-  const restored = await parts.willBeRestored(binding);
-  if (restored || keepsTargets(binding)) {
+  if (keepsTargets(binding)) {
     await keepRules(parts, networking, binding);
     networking.abandon(keyOf(metadata));
   } else {
@@ -106,13 +105,12 @@ export async function cleanUp(
     await new Tracking(api, metadata).remove(signal);
     await networking.release(keyOf(metadata));
   }
-  if (!restored)
-    await writeGates(
-      parts,
-      metadata,
-      planOpenGates(parts, metadata, 'The binding was deleted'),
-      signal,
-    );
+  await writeGates(
+    parts,
+    metadata,
+    planOpenGates(parts, metadata, 'The binding was deleted'),
+    signal,
+  );
   const finalizers = metadata.finalizers?.filter((each) => each !== finalizer);
   await patchBinding(parts, binding, { metadata: { finalizers } }, 'FailedRemoveFinalizer');
 }

@@ -33,8 +33,8 @@ export interface ReconcilerParts extends Parts {
   readonly signal: AbortSignal;
   /** Whether the installed CRD keeps the counts in a status. The original's drops them. */
   readonly keepsCounts: () => boolean;
-  /** Asked before a deleted binding is cleaned up. True leaves AWS and the pods' gates alone. */
-  readonly willBeRestored: (binding: Binding) => boolean | Promise<boolean>;
+  /** Whether the deletion or edit of a generated binding is about to be undone, so must not be acted on. */
+  readonly willBeRestored: (key: string, binding: Binding | undefined) => boolean;
 }
 
 export function assemble(ports: Ports): Parts {

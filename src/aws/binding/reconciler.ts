@@ -59,6 +59,7 @@ export class BindingReconciler {
   async reconcile(key: string, urgency: UrgencySource): Promise<Wake | undefined> {
     const { caches, signal } = this.parts;
     const binding = caches.bindings.get(key);
+    if (this.parts.willBeRestored(key, binding)) return { afterMs: 100, priority: 'normal' };
     if (!binding || (binding.metadata.deletionTimestamp && !hasFinalizer(binding))) {
       await this.#forget(key);
       return undefined;

@@ -5,6 +5,7 @@ import {
   parseRates,
   type RateRule,
 } from '../../aws/api/settings.ts';
+import { isClaimed } from '../../aws/balancer/service/claim.ts';
 import type { BindingSettings } from '../../aws/binding/settings.ts';
 import type { TakeoverSettings } from '../../aws/takeover.ts';
 import { messageOf } from '../../kube/errors.ts';
@@ -16,9 +17,10 @@ import {
   integerOption,
   parseDuration,
 } from '../flags.ts';
+import { type BalancerFlags, balancerOptions, balancerSettings } from './aws-balancers.ts';
 import type { ProviderEntry } from './entry.ts';
 
-interface AwsFlags extends ClusterFlags {
+interface AwsFlags extends ClusterFlags, BalancerFlags {
   awsRegion?: string;
   awsVpcId?: string;
   awsApiEndpoints?: Partial<Record<AwsService, string>>;
@@ -169,12 +171,19 @@ function addFlags(command: Command): void {
     ).default('AWS_LBC_QUIC_SERVER_ID'),
     parsedOption(
       '--feature-gates <list>',
-      'name=true|false,...; bindings read EndpointsFailOpen',
+      'name=true|false,...; reads EndpointsFailOpen, EnableServiceController, ALBGatewayAPI and NLBGatewayAPI',
       parseGates,
     ),
     new Option('--default-target-type <type>', 'of the target groups that Fairlead creates')
       .choices(['instance', 'ip'])
       .default('instance'),
+    ...balancerOptions(
+      parsedOption(
+        '--default-tags <list>',
+        'key=value,... for all that is created in AWS',
+        parsePairs,
+      ),
+    ),
   ];
   for (const option of options) command.addOption(option.helpGroup('AWS options:'));
   addAliases(command);
@@ -218,10 +227,16 @@ async function takeoverSettings(flags: AwsFlags): Promise<TakeoverSettings | und
 export const aws: ProviderEntry = {
   name: 'aws',
   serviceClass: 'service.k8s.aws/nlb',
+  claimsByAnnotation: ({ metadata, spec = {}, status }) =>
+    isClaimed(
+      { metadata, spec, status: { loadBalancer: status?.loadBalancer } },
+      { className: '', classless: false },
+    ),
   addFlags,
   async load(settings, command) {
     const flags = command.opts<AwsFlags>();
     const { awsProvider } = await import('../../aws/provider.ts');
+    const bindings = bindingSettings(settings.clusterName, flags);
     return awsProvider({
       ...settings,
       api: {
@@ -231,10 +246,9 @@ export const aws: ProviderEntry = {
         rates: flags.awsApiThrottle,
         maxRetries: flags.awsMaxRetries,
       },
-      bindings: bindingSettings(settings.clusterName, flags),
+      bindings,
+      balancers: balancerSettings(settings, bindings, flags),
       takeover: await takeoverSettings(flags),
-      defaultTargetType: flags.defaultTargetType,
-      featureGates: flags.featureGates ?? {},
     });
   },
 };

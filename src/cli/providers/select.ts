@@ -1,4 +1,5 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
+import type { Service } from '../../kube/builtin.ts';
 import { UsageError } from '../../kube/errors.ts';
 import type { Provider } from '../../targets/provider.ts';
 import { providerEntries } from './index.ts';
@@ -59,6 +60,8 @@ export async function loadProviders(command: Command): Promise<Map<string, Provi
     const services = {
       className: (entry === entries[0] ? flags.loadBalancerClass : undefined) ?? entry.serviceClass,
       classless: entry.name === (defaultProvider ?? 'metal'),
+      leaves: (service: Service) =>
+        entries.some((other) => other !== entry && other.claimsByAnnotation?.(service)),
     };
     const settings = { clusterName: flags.clusterName ?? '', services };
     providers.set(entry.name, await entry.load(settings, command));

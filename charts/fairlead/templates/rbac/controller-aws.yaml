@@ -8,7 +8,7 @@
   - { apiGroups: [fairlead.dev], resources: [targetgrouppolicies], verbs: [list, watch] }
   - { apiGroups: [networking.k8s.io], resources: [ingressclasses], verbs: [list, watch] }
   - { apiGroups: [elbv2.k8s.aws], resources: [ingressclassparams], verbs: [list, watch] }
-  - { apiGroups: [gateway.networking.k8s.io], resources: [gatewayclasses], verbs: [list, watch] }
+  - { apiGroups: [gateway.networking.k8s.io], resources: [gatewayclasses], verbs: [list, watch, patch] }
   - { apiGroups: [gateway.networking.k8s.io], resources: [gatewayclasses/status], verbs: [patch] }
 {{- /* With aws.watchNamespace, the rest is a Role there. */}}
 {{ include "fairlead.grant" (concat (list $ "fairlead-controller-aws-workloads" "controller") (compact (list .Values.aws.watchNamespace))) }}
@@ -39,7 +39,7 @@
     verbs: [patch]
   - apiGroups: [gateway.k8s.aws]
     resources: [loadbalancerconfigurations, targetgroupconfigurations]
-    verbs: [list, watch]
+    verbs: [list, watch, patch]
 {{- if ne .Values.aws.takeoverLease "none" }}
 {{- $lease := splitList "/" .Values.aws.takeoverLease }}
 {{ include "fairlead.grant" (list $ "fairlead-aws-takeover" "controller" (first $lease)) }}

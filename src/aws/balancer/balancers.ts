@@ -1,0 +1,103 @@
+import { backoffDelay } from '../../kube/backoff.ts';
+import { sleep } from '../../kube/clock.ts';
+import { messageOf } from '../../kube/errors.ts';
+import type { Runtime } from '../../kube/runtime.ts';
+import type { Provider, RunningProvider } from '../../targets/provider.ts';
+import { BalancerController } from './controller.ts';
+import type { BalancerOptions } from './controller.ts';
+import { explainOwner } from './inspect/explain.ts';
+import { balancerStatus, planBalancers } from './inspect/overview.ts';
+import { isDeleting } from './objects.ts';
+import type { Binding } from './objects.ts';
+import { serviceWebhook, serviceWebhookPath } from './service/webhook.ts';
+import type { Opener } from './source.ts';
+import { Sources } from './sources.ts';
+import { stackOfLabels } from './stack.ts';
+
+export interface RunningBalancers extends RunningProvider {
+  /** Whether a generated binding, as the caller sees it, is about to be put back as it was. */
+  isRestoring: (key: string, seen: Binding | undefined) => boolean;
+}
+
+const mostDiscoveryMs = 15_000;
+
+/** Starts the caches of the owners that `options.kinds` names, and of nothing else. */
+export function startBalancers(runtime: Runtime, options: BalancerOptions): RunningBalancers {
+  const { api, clock, log, signal } = runtime;
+  const { kinds, settings } = options;
+  const sources = new Sources(kinds, options.watchNamespace);
+  const opener: Opener = (resource, cache) => runtime.watch(resource, cache);
+  const discover = async (): Promise<void> => {
+    for (let failures = 0; !signal.aborted && kinds.length > 0;) {
+      try {
+        await sources.discover(api, opener, signal);
+        failures = 0;
+      } catch (error) {
+        if (!signal.aborted)
+          log.warn({ error: messageOf(error) }, 'cannot tell which kinds the API serves');
+        failures++;
+      }
+      const period = Math.min(mostDiscoveryMs, options.driftMs);
+      await sleep(
+        clock,
+        failures > 0 ? backoffDelay({ firstMs: 200, maxMs: 4000 }, failures) : period,
+        signal,
+      );
+    }
+  };
+  void discover();
+
+  let controller: BalancerController | undefined;
+  return {
+    notReady() {
+      const waiting = kinds.find((kind) => !sources.isSettled(kind));
+      return waiting && `aws: waiting for the lists that ${waiting} load balancers are made from`;
+    },
+    // Served even when Services are off: a webhook that is configured and absent blocks every Service.
+    admission: {
+      [serviceWebhookPath]: serviceWebhook({
+        ...settings.services,
+        classless: settings.services.classless && kinds.includes('service'),
+      }),
+    },
+    async lead(term) {
+      if (kinds.length === 0) return;
+      controller = new BalancerController(runtime, sources, options, term);
+      await controller.run();
+    },
+    isRestoring(key, seen) {
+      if (kinds.length === 0) return false;
+      if (controller) return controller.keeper.isRestoring(key, seen);
+      return (
+        seen !== undefined && isDeleting(seen) && stackOfLabels(seen.metadata.labels) !== undefined
+      );
+    },
+  };
+}
+
+type Commands = Omit<Provider, 'start'>;
+
+/** `plan`, `explain` and `status` for load balancers, on top of those for their bindings. */
+export const balancerCommands = (options: BalancerOptions, bindings: Commands): Commands => ({
+  async plan(reader) {
+    const own = await planBalancers(reader, options);
+    // A binding that is put back first is never acted on as it now stands.
+    const restored = own.flatMap(({ action, what }) =>
+      action === 'change' ? what.replace(/^binding /, 'TargetGroupBinding/') : [],
+    );
+    return [
+      ...own,
+      ...(await bindings.plan(reader)).filter(({ object }) => !restored.includes(object)),
+    ];
+  },
+  status: async (reader) => [
+    ...(await balancerStatus(reader, options)),
+    ...(await bindings.status(reader)),
+  ],
+  explain: (reader, subject) =>
+    subject.kind === 'TargetGroupBinding'
+      ? bindings.explain(reader, subject)
+      : explainOwner(reader, subject, options, (name) =>
+          bindings.explain(reader, { kind: 'TargetGroupBinding', ...name }),
+        ),
+});

@@ -1,0 +1,30 @@
+import { DescribeNetworkInterfacesCommand } from '@aws-sdk/client-ec2';
+import type { Api } from '../../../kube/api.ts';
+import { nodes } from '../../../kube/builtin.ts';
+import { UsageError } from '../../../kube/errors.ts';
+import { viewNode } from '../../../targets/nodes.ts';
+import type { AwsApi } from '../../api/client.ts';
+import { instanceIdOf } from '../../binding/caches.ts';
+
+/** The VPC that the flag names, or else that of the cluster's EC2 nodes. */
+export async function findVpc(
+  given: string,
+  aws: AwsApi,
+  api: Api,
+  signal: AbortSignal,
+): Promise<string> {
+  if (given) return given;
+  for await (const { items } of api.pages(nodes, { pageSize: 20, signal })) {
+    const Values = items.flatMap((node) => instanceIdOf(viewNode(node)) ?? []);
+    if (Values.length === 0) continue;
+    const command = new DescribeNetworkInterfacesCommand({
+      Filters: [{ Name: 'attachment.instance-id', Values }],
+    });
+    const { NetworkInterfaces = [] } = await aws.send('ec2', command, { signal });
+    const vpcId = NetworkInterfaces.find(({ Attachment }) => Attachment?.DeviceIndex === 0)?.VpcId;
+    if (vpcId) return vpcId;
+  }
+  throw new UsageError(
+    "no node is an EC2 instance, so the cluster's VPC is unknown; give --aws-vpc-id",
+  );
+}

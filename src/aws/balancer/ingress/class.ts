@@ -1,0 +1,80 @@
+import type { Problem, Settings } from '../model.ts';
+import { keyOf } from '../objects.ts';
+import type { Ingress, IngressClass, IngressClassParams, Service } from '../objects.ts';
+import { groupFinalizerPrefix } from '../stack.ts';
+import { invalid, otherFields, unsupported } from '../translate/problems.ts';
+
+export const annotationPrefix = 'alb.ingress.kubernetes.io/';
+
+export interface IngressInputs {
+  ingressClasses(): IngressClass[];
+  ingressClassParams(name: string): IngressClassParams | undefined;
+  service(key: string): Service | undefined;
+}
+
+/** The ids of the stacks whose finalizers the Ingress carries. */
+export function finalizedBy(ingress: Ingress): string[] {
+  return (ingress.metadata.finalizers ?? []).flatMap((finalizer) => {
+    if (finalizer === 'ingress.k8s.aws/resources') return [keyOf(ingress)];
+    return finalizer.startsWith(groupFinalizerPrefix)
+      ? [finalizer.slice(groupFinalizerPrefix.length)]
+      : [];
+  });
+}
+
+export function groupNameOf(ingress: Ingress): string | undefined {
+  const name = ingress.metadata.annotations?.[`${annotationPrefix}group.name`]?.trim();
+  return name && /^[a-z0-9]([-a-z0-9.]{0,61}[a-z0-9])?$/.test(name) ? name : undefined;
+}
+
+/** Every stack that the Ingress may be joining, in, or leaving. */
+export const stackIdsOf = (ingress: Ingress): string[] => [
+  ...new Set([groupNameOf(ingress) ?? keyOf(ingress), ...finalizedBy(ingress)]),
+];
+
+/** Undefined when the Ingress is not ours; otherwise what is wrong with its class. */
+export function readClass(
+  ingress: Ingress,
+  inputs: IngressInputs,
+  settings: Settings,
+): Problem[] | undefined {
+  const annotated = ingress.metadata.annotations?.['kubernetes.io/ingress.class'];
+  if (annotated !== undefined) return annotated === settings.ingressClass ? [] : undefined;
+
+  const name = ingress.spec?.ingressClassName;
+  const found = inputs
+    .ingressClasses()
+    .filter(({ metadata }) =>
+      name
+        ? metadata.name === name
+        : metadata.annotations?.['ingressclass.kubernetes.io/is-default-class'] === 'true',
+    );
+  const [ingressClass] = found;
+  if (!ingressClass || found.length > 1) {
+    // A class that has gone missing is no reason to take a balancer down.
+    if (finalizedBy(ingress).length === 0) return undefined;
+    return [
+      invalid(
+        name
+          ? `The IngressClass ${name} does not exist`
+          : 'The Ingress names no class, and there is no single default IngressClass',
+      ),
+    ];
+  }
+  if (ingressClass.spec?.controller !== 'ingress.k8s.aws/alb') return undefined;
+
+  const ref = ingressClass.spec.parameters;
+  if (!ref) return [];
+  const isParams = ref.apiGroup === 'elbv2.k8s.aws' && ref.kind === 'IngressClassParams';
+  const params = isParams ? inputs.ingressClassParams(ref.name) : undefined;
+  if (!params) {
+    return [
+      unsupported(
+        `${ref.kind} ${ref.name}, the parameters of IngressClass ${ingressClass.metadata.name}`,
+      ),
+    ];
+  }
+  return otherFields(params.spec, []).map((field) =>
+    unsupported(`spec.${field} of IngressClassParams ${ref.name}`),
+  );
+}

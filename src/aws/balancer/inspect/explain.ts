@@ -1,0 +1,158 @@
+import { DescribeTagsCommand } from '@aws-sdk/client-elastic-load-balancing-v2';
+import { listAll } from '../../../kube/api.ts';
+import { events } from '../../../kube/builtin.ts';
+import { messageOf } from '../../../kube/errors.ts';
+import type { ObjectName } from '../../../kube/resource.ts';
+import type { Hop, Reader, Subject } from '../../../targets/provider.ts';
+import type { BalancerOptions } from '../controller.ts';
+import type { Gateway } from '../gateway/types.ts';
+import type { Desired, Settings } from '../model.ts';
+import { compareText, hasFinalizer, keyOf } from '../objects.ts';
+import type { Cached, Ingress } from '../objects.ts';
+import { toPairs } from '../plan/tags.ts';
+import { finalizedBy } from '../ingress/class.ts';
+import type { Sources } from '../sources.ts';
+import { clusterTag, ownerKinds, stackKey } from '../stack.ts';
+import { ownerKindOf, possibleStacks, translateStack } from '../stacks.ts';
+import type { Survey } from '../survey.ts';
+import { drawPath } from './path.ts';
+import { asTenant, readSources, surveyAll } from './snapshot.ts';
+
+export type BindingExplainer = (binding: Required<ObjectName>) => Promise<Hop | undefined>;
+
+export async function explainOwner(
+  reader: Reader,
+  subject: Subject,
+  options: BalancerOptions,
+  explainBinding: BindingExplainer,
+): Promise<Hop | undefined> {
+  const kind = ownerKinds.find((each) => each === subject.kind.toLowerCase());
+  if (!kind || !options.kinds.includes(kind)) return undefined;
+  const unseen: string[] = [];
+  const sources = await readSources(
+    reader,
+    { kinds: [kind] },
+    asTenant(reader, subject.namespace, unseen),
+  );
+  const owners = {
+    service: sources.services,
+    ingress: sources.ingresses,
+    gateway: sources.gateways,
+  };
+  const object: Cached | undefined = owners[kind].store.get(`${subject.namespace}/${subject.name}`);
+  if (!object) return undefined;
+  assumeClass(object, sources, unseen);
+
+  const candidates = possibleStacks(sources, options.settings)
+    .filter(
+      (stack) =>
+        ownerKindOf(stack) === kind && (stack.id === keyOf(object) || !stack.id.includes('/')),
+    )
+    .map((stack) => translateStack(stack, sources, options.settings));
+  const desired =
+    candidates.find(({ owners }) => owners.some((owner) => owner.object === object)) ??
+    candidates.find(({ leaving }) => leaving.includes(object));
+  if (!desired) return undefined;
+
+  const [seen, lastWarning] = await Promise.all([
+    lookAtAws(reader, desired, sources, options),
+    lastRefusal(reader, object),
+  ]);
+  const bindings = sources.bindings.store.by('stack', stackKey(desired.stack));
+  return drawPath({
+    object,
+    from: subject.from,
+    unseen,
+    lastWarning,
+    bindings,
+    explainBinding,
+    desired,
+    ...seen,
+  });
+}
+
+/** A tenant may not read classes, but a finalizer tells whose the object is. */
+function assumeClass(object: Cached, sources: Sources, unseen: string[]): void {
+  const add = (
+    store: Sources['ingressClasses' | 'gatewayClasses']['store'],
+    name: string,
+    spec: object,
+  ): void => {
+    const annotations = { 'ingressclass.kubernetes.io/is-default-class': 'true' };
+    const assumed = {
+      metadata: { name, annotations, uid: '', resourceVersion: '1', creationTimestamp: '' },
+      spec,
+    };
+    store.apply({ type: 'ADDED', object: assumed });
+  };
+  if (unseen.includes('IngressClass') && finalizedBy(object).length > 0) {
+    add(sources.ingressClasses.store, (object as Ingress).spec?.ingressClassName ?? 'default', {
+      controller: 'ingress.k8s.aws/alb',
+    });
+  }
+  const controllerName = ['gateway.k8s.aws/alb', 'gateway.k8s.aws/nlb'].find((finalizer) =>
+    hasFinalizer(object, finalizer),
+  );
+  if (unseen.includes('GatewayClass') && controllerName) {
+    add(sources.gatewayClasses.store, (object as Gateway).spec.gatewayClassName, {
+      controllerName,
+    });
+  }
+}
+
+async function lookAtAws(
+  reader: Reader,
+  { stack }: Desired,
+  sources: Sources,
+  options: BalancerOptions,
+): Promise<{ survey: Survey; desired: Desired } | { blind: string }> {
+  try {
+    const [binding] = sources.bindings.store.by('stack', stackKey(stack));
+    const settings: Settings = {
+      ...options.settings,
+      clusterName:
+        options.settings.clusterName ||
+        (await clusterNameOf(binding?.spec.targetGroupARN, reader, options)),
+      vpcId: binding?.spec.vpcID ?? options.settings.vpcId,
+    };
+    const [survey] = await surveyAll([stack], reader, sources, { ...options, settings });
+    return survey ? { survey, desired: survey.desired } : { blind: 'AWS gave no answer' };
+  } catch (error) {
+    return { blind: messageOf(error) };
+  }
+}
+
+async function clusterNameOf(
+  arn: string | undefined,
+  { signal }: Reader,
+  { aws }: BalancerOptions,
+): Promise<string> {
+  const reply = arn
+    ? await aws.send('elbv2', new DescribeTagsCommand({ ResourceArns: [arn] }), { signal })
+    : undefined;
+  const name = toPairs(reply?.TagDescriptions?.[0]?.Tags)[clusterTag];
+  if (!name)
+    throw new Error(
+      'load balancers are found by the name of their cluster, and --cluster-name was not given',
+    );
+  return name;
+}
+
+/** What the controller last heard from AWS, which a plan cannot know. */
+async function lastRefusal(
+  { api, signal }: Reader,
+  { metadata }: Cached,
+): Promise<string | undefined> {
+  const selection = {
+    namespace: metadata.namespace,
+    fieldSelector: `involvedObject.uid=${metadata.uid}`,
+    signal,
+  };
+  const all = await listAll(api, events, selection).catch(() => []);
+  return all
+    .filter(({ reason = '' }) =>
+      ['FailedDeploy', 'FailedReconcile', 'SubnetsNotFound', 'NameInUse'].includes(reason),
+    )
+    .sort((a, b) => compareText(a.lastTimestamp ?? '', b.lastTimestamp ?? ''))
+    .at(-1)?.message;
+}

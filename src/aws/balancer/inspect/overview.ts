@@ -1,0 +1,95 @@
+import type { PlannedChange, Reader, StatusSection } from '../../../targets/provider.ts';
+import type { BalancerOptions } from '../controller.ts';
+import { findingsOf, messageOfProblem } from '../findings.ts';
+import { isHeld } from '../model.ts';
+import type { Desired } from '../model.ts';
+import { labelOf, publishedAddress } from '../objects.ts';
+import type { Cached } from '../objects.ts';
+import { balancerType } from '../stack.ts';
+import { ownerKindOf, translateStack } from '../stacks.ts';
+import type { Survey } from '../survey.ts';
+import { ownedStacks, readSources, surveyAll } from './snapshot.ts';
+
+/** Besides a held object, these keep a balancer from being made. */
+const blockers = ['SubnetsNotFound', 'NameInUse', 'ListenerHeld'];
+
+const ownerOf = ({ owners, leaving }: Desired): Cached | undefined =>
+  owners[0]?.object ?? leaving[0];
+
+function linesOf(survey: Survey): PlannedChange[] {
+  const problems = findingsOf(survey).flatMap(({ object, problems }) =>
+    problems.flatMap((problem): PlannedChange[] => {
+      const blocks = problem.holds || blockers.includes(problem.reason);
+      if (!blocks && problem.reason !== 'DeletionProtected') return [];
+      return [
+        {
+          action: blocks ? 'blocked' : 'wait',
+          object: labelOf(object),
+          what: problem.reason,
+          reason: messageOfProblem(problem),
+        },
+      ];
+    }),
+  );
+  const changes = survey.plan.changes.map(
+    ({ action, subject, reason, waitsFor, about = ownerOf(survey.desired) }) => ({
+      action,
+      object: about ? labelOf(about) : '',
+      what: subject,
+      reason: waitsFor ? `${reason} (after ${waitsFor})` : reason,
+    }),
+  );
+  return [...problems, ...changes];
+}
+
+export async function planBalancers(
+  reader: Reader,
+  options: BalancerOptions,
+): Promise<PlannedChange[]> {
+  const sources = await readSources(reader, options);
+  const stacks = ownedStacks(sources, options.settings);
+  if (stacks.length === 0) return [];
+  return (await surveyAll(stacks, reader, sources, options)).flatMap(linesOf);
+}
+
+/** AWS is asked only when the cluster's name is given, since balancers are found by it. */
+export async function balancerStatus(
+  reader: Reader,
+  options: BalancerOptions,
+): Promise<StatusSection[]> {
+  const sources = await readSources(reader, options);
+  const { settings } = options;
+  const stacks = ownedStacks(sources, settings);
+  if (stacks.length === 0) return [];
+  const surveys = settings.clusterName ? await surveyAll(stacks, reader, sources, options) : [];
+  const rows = stacks.map((stack, index) => {
+    const survey = surveys[index];
+    const desired = survey?.desired ?? translateStack(stack, sources, settings);
+    const address = survey
+      ? survey.live.balancer?.DNSName
+      : desired.owners.map(({ object }) => publishedAddress(object)).find(Boolean);
+    const held = [...desired.owners, ...desired.routes].filter(({ problems }) =>
+      isHeld(problems),
+    ).length;
+    const changes = survey?.plan.changes.length;
+    const state = !desired.balancer
+      ? 'Deleting'
+      : held > 0
+        ? `Held (${held})`
+        : !address || changes
+          ? 'Pending'
+          : 'Ready';
+    return {
+      owner: `${stack.id.includes('/') ? ownerKindOf(stack) : 'group'}/${stack.id}`,
+      type: balancerType(stack) === 'application' ? 'ALB' : 'NLB',
+      state,
+      listeners: (desired.balancer?.listeners ?? [])
+        .map(({ port, protocol }) => `${port}/${protocol}`)
+        .join(','),
+      targetGroups: desired.balancer?.groups.length ?? 0,
+      ...(changes !== undefined && { changes }),
+      address: address ?? '',
+    };
+  });
+  return [{ title: 'AWS load balancers', rows }];
+}

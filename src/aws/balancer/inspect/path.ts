@@ -1,0 +1,310 @@
+import type { ObjectName } from '../../../kube/resource.ts';
+import { parseAddress, parsePrefix, prefixContains } from '../../../net/address.ts';
+import type { Hop } from '../../../targets/provider.ts';
+import { findingsOf, messageOfProblem } from '../findings.ts';
+import type { RouteVerdict } from '../gateway/translate.ts';
+import { isClaim } from '../model.ts';
+import type { Action, Desired, Listener, Member, TargetGroup } from '../model.ts';
+import { keyOf, publishedAddress } from '../objects.ts';
+import type { Binding, Cached } from '../objects.ts';
+import type { Change } from '../plan/change.ts';
+import { ruleSubject } from '../plan/rules.ts';
+import { describeConditions } from '../plan/wire.ts';
+import { balancerType } from '../stack.ts';
+import type { Survey } from '../survey.ts';
+
+export interface Sight {
+  object: Cached;
+  desired: Desired;
+  /** One of the two: what AWS has, or why it could not be read. */
+  survey?: Survey;
+  blind?: string;
+  from: string | undefined;
+  /** Kinds that the user may not read. */
+  unseen: string[];
+  lastWarning: string | undefined;
+  bindings: Binding[];
+  explainBinding(binding: Required<ObjectName>): Promise<Hop | undefined>;
+}
+
+const titleOf = (object: Cached): string => `${object.resource.kind} ${keyOf(object)}`;
+const stoppers = [
+  'SubnetsNotFound',
+  'NameInUse',
+  'BackendNotFound',
+  'RefNotPermitted',
+  'InvalidKind',
+];
+
+/** In an Ingress group, the other members' rules are not this object's path. */
+const concerns = ({ object }: Sight, by: Cached): boolean =>
+  by.resource.kind !== 'Ingress' || keyOf(by) === keyOf(object);
+
+/** The way from a client to the targets of a Service, an Ingress or a Gateway. */
+export async function drawPath(sight: Sight): Promise<Hop> {
+  const { object, desired, survey, unseen } = sight;
+  const findings = findingsOf(survey ?? { desired });
+  const children: Hop[] = findings
+    .filter((finding) => finding.object === object)
+    .flatMap((own) => problemHops(own, sight));
+  if (unseen.length > 0) {
+    children.push({
+      title: 'Other objects',
+      state: 'unknown',
+      reason: 'Forbidden',
+      cause: `You may not list ${unseen.join(', ')}`,
+    });
+  }
+  if (desired.leaving.includes(object)) {
+    const waiting = survey?.plan.changes.map(({ subject }) => subject).join(', ');
+    children.push({
+      title: 'Load balancer',
+      state: 'broken',
+      reason: 'Deleting',
+      cause: `The object no longer asks for one${waiting ? `. Still to remove: ${waiting}` : ''}`,
+      remedy: sight.lastWarning,
+    });
+    return { title: titleOf(object), state: 'ok', children };
+  }
+  children.push(balancerHop(sight));
+  for (const route of desired.routes as RouteVerdict[]) {
+    const refused = route.parents.flatMap(({ refusal }): Hop[] =>
+      refusal
+        ? [
+            {
+              title: 'Attachment',
+              state: 'broken',
+              reason: refusal.reason,
+              cause: refusal.message,
+              remedy: "Change the route's parentRefs or hostnames, or the listener",
+            },
+          ]
+        : [],
+    );
+    const problems = findings
+      .filter((finding) => finding.object === route.object)
+      .flatMap((own) => problemHops(own, sight));
+    if (route.parents.length > 0)
+      children.push({
+        title: titleOf(route.object),
+        state: 'ok',
+        children: [...refused, ...problems],
+      });
+  }
+  const groups = desired.balancer?.groups.filter(({ by }) => concerns(sight, by)) ?? [];
+  children.push(...(await Promise.all(groups.map((group) => groupHop(group, sight)))));
+  return { title: titleOf(object), state: 'ok', children };
+}
+
+function problemHops({ object, problems }: Member, sight: Sight): Hop[] {
+  // A held object keeps what it had, so it is cut off only if it never had anything.
+  const hadTraffic =
+    sight.desired.balancer?.groups.some(
+      (group) => group.by === object && bindingOf(group, sight),
+    ) ||
+    (object === sight.object && publishedAddress(object));
+  return problems.map((problem) => ({
+    title: 'Settings',
+    state: (problem.holds ? !hadTraffic : stoppers.includes(problem.reason)) ? 'broken' : 'warning',
+    reason: problem.reason,
+    cause: messageOfProblem(problem),
+  }));
+}
+
+const remedyOf = ({ lastWarning }: Sight): string =>
+  lastWarning
+    ? `The controller last said: ${lastWarning}`
+    : 'Check that the controller runs with --provider aws, and read its log';
+
+/** How a thing stands, by the plan's changes to it. */
+function standing(
+  sight: Sight,
+  matches: (change: Change) => boolean,
+): Pick<Hop, 'state' | 'evidence' | 'reason' | 'cause' | 'remedy'> {
+  if (!sight.survey) return { state: 'ok', evidence: 'intended' };
+  // Tags depend on flags of the controller that this command may not have, and stop no traffic.
+  const changes = sight.survey.plan.changes.filter(
+    (change) => matches(change) && !change.call.endsWith('Tags'),
+  );
+  const missing = changes.find(({ call }) => /^(Create|Authorize)/.test(call));
+  const [change] = missing ? [missing] : changes;
+  if (!change) return { state: 'ok', evidence: 'observed' };
+  return {
+    state: missing ? 'broken' : 'warning',
+    evidence: 'observed',
+    reason: missing ? 'NotInAws' : 'ChangePending',
+    cause: `${missing?.action === 'add' ? 'It does not exist' : 'It is not as asked'}: ${change.reason}`,
+    remedy: change.waitsFor && !missing ? `It waits for ${change.waitsFor}` : remedyOf(sight),
+  };
+}
+
+function balancerHop(sight: Sight): Hop {
+  const { object, desired, survey, blind } = sight;
+  const live = survey?.live.balancer;
+  const address = live?.DNSName ?? publishedAddress(object);
+  const title = [
+    balancerType(desired.stack) === 'application' ? 'ALB' : 'NLB',
+    address,
+    live && `(${live.Scheme ?? ''})`,
+  ]
+    .filter(Boolean)
+    .join(' ');
+  if (survey ? !live : !address) {
+    return {
+      title,
+      state: 'broken',
+      reason: 'NoLoadBalancer',
+      cause: survey ? 'There is no load balancer in AWS' : 'No address has been published',
+      remedy: remedyOf(sight),
+    };
+  }
+  const children: Hop[] = [];
+  if (blind) children.push({ title: 'AWS', state: 'unknown', reason: 'AwsNotRead', cause: blind });
+  const state = live?.State?.Code ?? 'active';
+  if (state !== 'active') {
+    children.push({
+      title: 'State',
+      state: state === 'active_impaired' ? 'warning' : 'broken',
+      evidence: 'observed',
+      reason: 'NotActive',
+      cause: `AWS says that it is ${state}`,
+      remedy: live?.State?.Reason ?? 'A new load balancer takes some minutes',
+    });
+  }
+  if (live?.SecurityGroups?.length) {
+    children.push({
+      title: `Security groups ${live.SecurityGroups.join(', ')}`,
+      ...standing(sight, ({ subject }) => subject.startsWith('security group')),
+    });
+  }
+  const listeners = (desired.balancer?.listeners ?? []).map((listener) =>
+    listenerHop(listener, sight),
+  );
+  if (listeners.length === 0) {
+    children.push({
+      title: 'Listeners',
+      state: desired.balancer?.held === 'none' ? 'broken' : 'unknown',
+      reason: 'NoListener',
+      cause: 'No port leads to a backend',
+      remedy: 'Attach a route',
+    });
+  }
+  return {
+    title,
+    ...standing(sight, ({ subject }) => subject.startsWith('load balancer')),
+    children: [...children, ...listeners],
+  };
+}
+
+function showAction(action: Action, { desired }: Sight): string {
+  if (action.type !== 'forward')
+    return action.type === 'redirect' ? 'redirect' : `answer ${action.status}`;
+  const names = action.to.map(({ group, weight }) => {
+    const service = desired.balancer?.groups.find(({ id }) => id === group)?.service;
+    return `${service?.name ?? ''}:${service?.port ?? ''}${action.to.length > 1 ? ` (weight ${weight})` : ''}`;
+  });
+  return names.join(', ');
+}
+
+function listenerHop(listener: Listener, sight: Sight): Hop {
+  const { port, protocol, sources } = listener;
+  const title = `Listener ${port}/${protocol}`;
+  const absent =
+    sight.survey && !sight.survey.live.balancer?.listeners.some(({ Port }) => Port === port);
+  if (listener.held === 'all') {
+    return absent
+      ? {
+          title,
+          state: 'broken',
+          evidence: 'observed',
+          reason: 'Held',
+          cause: 'It is not created while its object is held',
+          remedy: 'Mend the settings',
+        }
+      : {
+          title,
+          state: 'warning',
+          reason: 'Held',
+          cause: 'It stays as it was when its object was held',
+        };
+  }
+  const client = parseAddress(sight.from ?? '');
+  const admits = (range: string): boolean => {
+    const prefix = parsePrefix(range);
+    return !client || (prefix !== undefined && prefixContains(prefix, client));
+  };
+  const sourceHop: Hop =
+    sources.length === 0 || sources.some(admits)
+      ? { title: `From ${sources.join(', ') || 'anywhere'}`, state: 'ok' }
+      : {
+          title: `From ${sources.join(', ')}`,
+          state: 'broken',
+          reason: 'SourceNotAllowed',
+          cause: `${sight.from ?? ''} is in none of these ranges`,
+          remedy: 'Add its range',
+        };
+  const rules = listener.rules.flatMap((rule): Hop[] =>
+    isClaim(rule) || !concerns(sight, rule.by)
+      ? []
+      : [
+          {
+            title: `${describeConditions(rule.conditions)} -> ${showAction(rule.action, sight)}`,
+            ...standing(sight, ({ subject }) => subject === ruleSubject(port, rule.conditions)),
+          },
+        ],
+  );
+  return {
+    title: `${title}${protocol.startsWith('HTTP') ? ', by default' : ''} -> ${showAction(listener.action, sight)}`,
+    ...standing(
+      sight,
+      ({ subject }) => subject.endsWith(`listener ${port}`) || subject === `rules on port ${port}`,
+    ),
+    children: absent ? [] : [sourceHop, ...rules],
+  };
+}
+
+function bindingOf(group: TargetGroup, { survey, bindings }: Sight): Binding | undefined {
+  const arns = survey?.live.groups.filter(({ id }) => id === group.id).map(({ arn }) => arn);
+  const { namespace, name, port } = group.service;
+  return bindings.find(({ metadata, spec }) =>
+    arns
+      ? arns.includes(spec.targetGroupARN ?? '')
+      : metadata.namespace === namespace &&
+        spec.serviceRef.name === name &&
+        spec.serviceRef.port === port,
+  );
+}
+
+async function groupHop(group: TargetGroup, sight: Sight): Promise<Hop> {
+  const { namespace, name, port } = group.service;
+  const title = `Target group of Service ${namespace}/${name}, port ${port}`;
+  const binding = bindingOf(group, sight);
+  if (!binding && group.held)
+    return {
+      title,
+      state: 'out',
+      reason: 'Held',
+      cause: 'It is not created while its object is held',
+    };
+  if (!binding && sight.unseen.includes('TargetGroupBinding'))
+    return {
+      title,
+      state: 'unknown',
+      reason: 'Forbidden',
+      cause: 'You may not list TargetGroupBindings',
+    };
+  if (!binding)
+    return {
+      title,
+      state: 'broken',
+      reason: 'NoBinding',
+      cause: 'It has no TargetGroupBinding',
+      remedy: remedyOf(sight),
+    };
+  const path = await sight.explainBinding({ namespace, name: binding.metadata.name });
+  return {
+    title,
+    ...standing(sight, ({ subject }) => subject === `target group ${binding.metadata.name}`),
+    children: path && [path],
+  };
+}

@@ -1,0 +1,76 @@
+import { setMaxListeners } from 'node:events';
+import { hasStatus } from '../../../kube/errors.ts';
+import { snapshot } from '../../../kube/runtime.ts';
+import { Store } from '../../../kube/store.ts';
+import type { Reader } from '../../../targets/provider.ts';
+import { Inventory } from '../cloud/inventory.ts';
+import { findVpc } from '../cloud/vpc.ts';
+import type { BalancerOptions } from '../controller.ts';
+import type { Settings } from '../model.ts';
+import type { Opener } from '../source.ts';
+import { Sources } from '../sources.ts';
+import type { Stack } from '../stack.ts';
+import { hasOwners, possibleStacks, translateStack } from '../stacks.ts';
+import { surveyStack } from '../survey.ts';
+import type { Survey } from '../survey.ts';
+
+export async function readSources(
+  { api, signal }: Reader,
+  options: Pick<BalancerOptions, 'kinds' | 'watchNamespace'>,
+  opener?: Opener,
+): Promise<Sources> {
+  setMaxListeners(0, signal);
+  const sources = new Sources(options.kinds, options.watchNamespace);
+  await sources.discover(
+    api,
+    opener ?? ((resource, cache) => snapshot(api, resource, cache)),
+    signal,
+  );
+  return sources;
+}
+
+/** Reads what a tenant of `namespace` may, and notes in `unseen` the kinds that it may not read at all. */
+export const asTenant =
+  ({ api }: Reader, namespace: string, unseen: string[]): Opener =>
+  async (resource, cache) => {
+    const scopes = /^(Namespace|\w+Class(Params)?)$/.test(resource.kind)
+      ? [undefined]
+      : [undefined, namespace];
+    for (const scope of scopes) {
+      try {
+        return await snapshot(api, resource, { ...cache, namespace: scope });
+      } catch (error) {
+        if (!hasStatus(error, 403)) throw error;
+      }
+    }
+    unseen.push(resource.kind);
+    return new Store(cache);
+  };
+
+export const ownedStacks = (sources: Sources, settings: Settings): Stack[] =>
+  possibleStacks(sources, settings).filter((stack) =>
+    hasOwners(translateStack(stack, sources, settings)),
+  );
+
+/** Plans the stacks as the controller would, a few at a time. */
+export async function surveyAll(
+  stacks: Stack[],
+  reader: Reader,
+  sources: Sources,
+  { aws, settings: given }: BalancerOptions,
+): Promise<Survey[]> {
+  const { api, clock, signal } = reader;
+  const settings = { ...given, vpcId: await findVpc(given.vpcId, aws, api, signal) };
+  const inventory = new Inventory({ aws, clock, settings, maxAgeMs: Infinity, signal });
+  const surveys: Survey[] = [];
+  const remaining = stacks.entries();
+  const work = async (): Promise<void> => {
+    for (const [index, stack] of remaining) {
+      surveys[index] = await surveyStack(stack, { aws, clock, inventory, sources, settings }, [], {
+        signal,
+      });
+    }
+  };
+  await Promise.all(Array.from({ length: 8 }, work));
+  return surveys;
+}

@@ -1,0 +1,52 @@
+import type { SecurityGroup, Subnet } from '@aws-sdk/client-ec2';
+import type * as elb from '@aws-sdk/client-elastic-load-balancing-v2';
+import type { Tags } from './model.ts';
+import type { Binding } from './objects.ts';
+
+export type Tagged<T> = T & { arn: string; tags: Tags };
+
+export type LiveRule = Tagged<elb.Rule>;
+
+export interface LiveListener extends Tagged<elb.Listener> {
+  /** By priority, without the default rule. */
+  rules: LiveRule[];
+  /** Those offered by SNI. The default may be among them. */
+  extraCertificates: string[];
+}
+
+export interface LiveBalancer extends Tagged<elb.LoadBalancer> {
+  attributes: Tags;
+  listeners: LiveListener[];
+}
+
+export interface LiveGroup extends Tagged<elb.TargetGroup> {
+  /** The value of its `resource` tag. */
+  id: string;
+  /** Read only when some are wanted. */
+  attributes: Tags;
+  /** The health of its targets, read only while its binding is new. */
+  targetStates: string[];
+}
+
+export type LiveSecurityGroup = SecurityGroup & { id: string; tags: Tags };
+
+/** What exists of one stack. */
+export interface Live {
+  balancer?: LiveBalancer;
+  /** Further balancers with the stack's tags. They are left alone until the stack is deleted. */
+  spares: Tagged<elb.LoadBalancer>[];
+  groups: LiveGroup[];
+  frontGroup?: LiveSecurityGroup;
+  backendGroup?: LiveSecurityGroup;
+  /** Whether anything outside the stack uses the shared backend group. */
+  backendGroupInUse: boolean;
+  /** Whether something outside the stack has that name. */
+  isNameTaken(kind: 'balancer' | 'group', name: string): boolean;
+  /** The VPC's subnets and ranges, read only when the plan needs them. */
+  subnets: Subnet[];
+  vpcRanges: string[];
+  bindings: Binding[];
+  /** The bindings of the last plan. For a group that no owner describes, nothing else does. */
+  remembered: Binding[];
+  now: number;
+}

@@ -1,0 +1,122 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Live, LiveGroup } from '../live.ts';
+import type { TargetGroup } from '../model.ts';
+import { isDeleting, keyOf } from '../objects.ts';
+import type { Binding } from '../objects.ts';
+import { stackLabels } from '../stack.ts';
+import type { Stack } from '../stack.ts';
+import type { Change, Planning } from './change.ts';
+import type { Firewall } from './firewall.ts';
+import { networkingFor } from './networking.ts';
+
+const blank = (
+  stack: Stack,
+  namespace: string | undefined,
+  name: string,
+): Omit<Binding, 'spec'> => ({
+  metadata: { namespace, name, labels: stackLabels(stack) },
+});
+
+export function bindingFor(
+  group: TargetGroup,
+  { name, arn }: { name: string; arn: string },
+  peer: Firewall['peer'],
+  planning: Planning,
+): Binding {
+  const { namespace, ...serviceRef } = group.service;
+  return {
+    ...blank(planning.stack, namespace, name),
+    spec: {
+      targetGroupARN: arn,
+      targetType: group.targetType,
+      ipAddressType: group.family,
+      targetGroupProtocol: group.protocol,
+      vpcID: planning.settings.vpcId,
+      serviceRef,
+      networking: networkingFor(group, peer, planning),
+      nodeSelector: group.targetType === 'instance' ? group.nodeSelector : undefined,
+      multiClusterTargetGroup: group.multiCluster || undefined,
+    },
+  };
+}
+
+export const copyOf = (stack: Stack, { metadata, spec }: Binding): Binding => ({
+  ...blank(stack, metadata.namespace, metadata.name),
+  spec,
+});
+
+/** The binding of a group that stays as it is: the one that we last wanted, or else the one there is. */
+export function keptBinding(stack: Stack, group: LiveGroup, live: Live): Binding | undefined {
+  const known = [...live.remembered, ...live.bindings].find(
+    ({ spec }) => spec.targetGroupARN === group.arn,
+  );
+  return known && copyOf(stack, known);
+}
+
+/** A spec without the differences that mean nothing. Older CRDs drop the protocol and the VPC. */
+function meaningOf({ spec }: Binding): object {
+  const admitted = (spec.networking?.ingress ?? []).flatMap(({ from, ports }) =>
+    from.flatMap((peer) =>
+      (ports.length > 0 ? ports : [{}]).map(
+        ({ protocol = 'TCP', port = '' }) =>
+          `${peer.securityGroup?.groupID ?? peer.ipBlock?.cidr ?? ''} ${protocol} ${port}`,
+      ),
+    ),
+  );
+  return {
+    arn: spec.targetGroupARN,
+    type: spec.targetType,
+    family: spec.ipAddressType ?? 'ipv4',
+    service: [spec.serviceRef.name, spec.serviceRef.port],
+    labels: spec.nodeSelector?.matchLabels ?? {},
+    expressions: spec.nodeSelector?.matchExpressions ?? [],
+    shared: Boolean(spec.multiClusterTargetGroup),
+    role: spec.iamRoleArnToAssume ?? '',
+    podZones: Boolean(spec.registerTargetsWithPodAvailabilityZone),
+    admitted: new Set(admitted),
+  };
+}
+
+/** Why the binding is not as wanted, if it is not. */
+export function bindingDrift(actual: Binding | undefined, wanted: Binding): string | undefined {
+  if (!actual) return 'its target group has none';
+  if (isDeleting(actual)) return 'it was deleted, and its owner still needs it';
+  const same =
+    isDeepStrictEqual(meaningOf(actual), meaningOf(wanted)) &&
+    (['vpcID', 'targetGroupProtocol'] as const).every(
+      (field) =>
+        !actual.spec[field] || !wanted.spec[field] || actual.spec[field] === wanted.spec[field],
+    ) &&
+    Object.entries(wanted.metadata.labels ?? {}).every(
+      ([key, value]) => actual.metadata.labels?.[key] === value,
+    );
+  return same ? undefined : 'it differs from what its owner asks for';
+}
+
+export function putBinding(wanted: Binding, live: Live, waitsFor?: string): Change[] {
+  const actual = live.bindings.find((binding) => keyOf(binding) === keyOf(wanted));
+  const reason = bindingDrift(actual, wanted);
+  const action = actual ? 'change' : 'add';
+  return reason
+    ? [
+        {
+          action,
+          subject: `binding ${keyOf(wanted)}`,
+          reason,
+          waitsFor,
+          call: 'PutBinding',
+          input: wanted,
+        },
+      ]
+    : [];
+}
+
+export const deleteBinding = (binding: Binding, waitsFor?: string): Change => ({
+  action: 'remove',
+  subject: `binding ${keyOf(binding)}`,
+  reason: 'nothing asks for it',
+  waitsFor: isDeleting(binding) ? 'its finalizer' : waitsFor,
+  last: true,
+  call: 'DeleteBinding',
+  input: binding,
+});

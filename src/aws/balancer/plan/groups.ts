@@ -1,0 +1,142 @@
+import type { ModifyTargetGroupInput } from '@aws-sdk/client-elastic-load-balancing-v2';
+import type { LiveGroup } from '../live.ts';
+import { isClaim } from '../model.ts';
+import type { Balancer, TargetGroup } from '../model.ts';
+import { generatedName, stackKey } from '../stack.ts';
+import type { Change, Planning } from './change.ts';
+import { differing, planTags, showPairs, tagsFor, toList } from './tags.ts';
+
+/** A target group that is in use, and its counterpart in AWS if there is one yet. */
+export interface GroupMatch {
+  wanted: TargetGroup;
+  live?: LiveGroup;
+  name: string;
+}
+
+/** What AWS cannot change about a group. Its port is only a default, which bindings do not use. */
+const fits = (live: LiveGroup, wanted: TargetGroup): boolean =>
+  live.id === wanted.id &&
+  live.TargetType === wanted.targetType &&
+  live.Protocol === wanted.protocol &&
+  (!wanted.protocolVersion || (live.ProtocolVersion ?? 'HTTP1') === wanted.protocolVersion) &&
+  (live.IpAddressType ?? 'ipv4') === wanted.family;
+
+function groupsInUse({ listeners, groups }: Balancer): TargetGroup[] {
+  const actions = listeners.flatMap(({ action, rules }) => [
+    action,
+    ...rules.flatMap((rule) => (isClaim(rule) ? [] : [rule.action])),
+  ]);
+  const ids = new Set(
+    actions.flatMap((action) =>
+      action.type === 'forward' ? action.to.map(({ group }) => group) : [],
+    ),
+  );
+  return groups.filter((group) => !group.held && ids.has(group.id));
+}
+
+/** By id. Of two live groups that fit, the one that has traffic is taken. */
+export function matchGroups(
+  { wanted, live, stack, settings }: Planning,
+  referenced: Set<string>,
+): Map<string, GroupMatch> {
+  return new Map(
+    groupsInUse(wanted).map((group) => {
+      const fitting = live.groups.filter((candidate) => fits(candidate, group));
+      const found = fitting.find(({ arn }) => referenced.has(arn)) ?? fitting[0];
+      const { id, service, targetType, protocol, protocolVersion, family } = group;
+      const identity = [stackKey(stack), id, targetType, protocol, protocolVersion, family];
+      const name =
+        found?.TargetGroupName ??
+        generatedName(`${service.namespace}/${service.name}`, identity, settings);
+      return [id, { wanted: group, live: found, name }];
+    }),
+  );
+}
+
+function healthFields({
+  health,
+  protocolVersion,
+}: TargetGroup): Omit<ModifyTargetGroupInput, 'TargetGroupArn'> {
+  return {
+    HealthCheckEnabled: true,
+    HealthCheckProtocol: health.protocol,
+    HealthCheckPort: String(health.port),
+    HealthCheckIntervalSeconds: health.intervalSeconds,
+    HealthCheckTimeoutSeconds: health.timeoutSeconds,
+    HealthyThresholdCount: health.healthyThreshold,
+    UnhealthyThresholdCount: health.unhealthyThreshold,
+    ...(health.protocol !== 'TCP' && {
+      HealthCheckPath: health.path,
+      Matcher: { [protocolVersion === 'GRPC' ? 'GrpcCode' : 'HttpCode']: health.successCodes },
+    }),
+  };
+}
+
+export function planGroup(planning: Planning, { wanted, live, name }: GroupMatch): Change[] {
+  const { settings } = planning;
+  const base = { subject: `target group ${name}`, about: wanted.by };
+  const health = healthFields(wanted);
+  const tags = tagsFor(planning, wanted.id, wanted.tags);
+  if (!live) {
+    const { namespace, name: service, port } = wanted.service;
+    return [
+      {
+        ...base,
+        action: 'add',
+        reason: `it holds the ${wanted.targetType} targets of Service ${namespace}/${service}, port ${port}`,
+        call: 'CreateTargetGroup',
+        input: {
+          Name: name,
+          VpcId: settings.vpcId,
+          TargetType: wanted.targetType,
+          Protocol: wanted.protocol,
+          ProtocolVersion: wanted.protocolVersion,
+          IpAddressType: wanted.family,
+          Port: typeof wanted.targetPort === 'number' ? wanted.targetPort : 1,
+          ...health,
+          Tags: toList(tags),
+        },
+      },
+    ];
+  }
+
+  const changes = planTags(base.subject, live, tags, settings).map((change): Change => ({
+    ...change,
+    ...base,
+  }));
+  const drifted = (Object.keys(health) as (keyof typeof health)[]).filter((field) =>
+    field === 'Matcher'
+      ? (live.Matcher?.GrpcCode ?? live.Matcher?.HttpCode) !== wanted.health.successCodes
+      : live[field] !== health[field],
+  );
+  if (drifted.length > 0) {
+    changes.push({
+      ...base,
+      action: 'change',
+      reason: `its health check differs in ${drifted.join(', ')}`,
+      call: 'ModifyTargetGroup',
+      input: { TargetGroupArn: live.arn, ...health },
+    });
+  }
+  const attributes = differing(wanted.attributes, live.attributes);
+  if (Object.keys(attributes).length > 0) {
+    changes.push({
+      ...base,
+      action: 'change',
+      reason: `it lacks the attributes ${showPairs(attributes)}`,
+      call: 'ModifyTargetGroupAttributes',
+      input: { TargetGroupArn: live.arn, Attributes: toList(attributes) },
+    });
+  }
+  return changes;
+}
+
+export const deleteGroup = (group: LiveGroup, waitsFor: string | undefined): Change => ({
+  action: 'remove',
+  subject: `target group ${group.TargetGroupName ?? ''}`,
+  reason: 'nothing asks for it',
+  waitsFor,
+  last: true,
+  call: 'DeleteTargetGroup',
+  input: { TargetGroupArn: group.arn },
+});

@@ -1,0 +1,67 @@
+import type { TargetGroup } from '../model.ts';
+import type { Binding } from '../objects.ts';
+import type { Planning } from './change.ts';
+import { transportsOf } from './firewall.ts';
+import type { Firewall } from './firewall.ts';
+import { ipv6RangesOf } from './subnets.ts';
+
+type Networking = NonNullable<Binding['spec']['networking']>;
+type Ports = NonNullable<Networking['ingress']>[number]['ports'];
+
+/** What the targets' security groups must admit for traffic and health checks to arrive. */
+export function networkingFor(
+  group: TargetGroup,
+  peer: Firewall['peer'],
+  planning: Planning,
+): Networking | undefined {
+  const traffic: Ports = transportsOf(group.protocol).map((protocol) => ({
+    protocol,
+    port: group.targetPort,
+  }));
+  const port = group.health.port === 'traffic-port' ? group.targetPort : group.health.port;
+  const checksTrafficPort = port === group.targetPort && group.protocol !== 'UDP';
+  const health: Ports = [{ protocol: 'TCP', port }];
+  if (peer === 'ranges') return byRanges(group, traffic, health, checksTrafficPort, planning);
+  if (typeof peer === 'string') return undefined;
+
+  const needed = checksTrafficPort ? traffic : [...traffic, ...health];
+  const ports = planning.settings.restrictPorts
+    ? needed
+    : [...new Set(needed.map(({ protocol }) => protocol))].map((protocol) => ({ protocol }));
+  return { ingress: [{ from: [{ securityGroup: { groupID: peer.groupId } }], ports }] };
+}
+
+/** An NLB without security groups cannot filter, so the targets do: by client, where they see it. */
+function byRanges(
+  group: TargetGroup,
+  traffic: Ports,
+  health: Ports,
+  checksTrafficPort: boolean,
+  { wanted, live }: Planning,
+): Networking {
+  const ipv6 = group.family === 'ipv6';
+  const subnets = live.subnets
+    .filter(({ SubnetId }) =>
+      live.balancer?.AvailabilityZones?.some((zone) => zone.SubnetId === SubnetId),
+    )
+    .flatMap((subnet) => (ipv6 ? ipv6RangesOf(subnet) : (subnet.CidrBlock ?? [])));
+  const preserved =
+    group.attributes['preserve_client_ip.enabled'] ?? String(group.targetType === 'instance');
+  const seesClients = group.protocol.endsWith('UDP') || preserved === 'true';
+  const stated = wanted.listeners[0]?.sources ?? [];
+  const everyone =
+    live.balancer?.Scheme === 'internal'
+      ? live.vpcRanges.filter((range) => range.includes(':') === ipv6)
+      : [ipv6 ? '::/0' : '0.0.0.0/0'];
+  const clients = !seesClients ? subnets : stated.length > 0 ? stated : everyone;
+  const admitsChecks =
+    checksTrafficPort && (clients !== stated || stated.some((range) => range.endsWith('/0')));
+  const from = (ranges: string[]): { ipBlock: { cidr: string } }[] =>
+    ranges.map((cidr) => ({ ipBlock: { cidr } }));
+  return {
+    ingress: [
+      { from: from(clients), ports: traffic },
+      ...(admitsChecks ? [] : [{ from: from(subnets), ports: health }]),
+    ],
+  };
+}

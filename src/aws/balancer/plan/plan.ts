@@ -1,0 +1,231 @@
+import type { Live, LiveGroup } from '../live.ts';
+import { deletionProtection } from '../model.ts';
+import type { Desired, Problem, Scheme, Settings } from '../model.ts';
+import { keyOf } from '../objects.ts';
+import type { Binding } from '../objects.ts';
+import { protectedFromDeletion, warning } from '../translate/problems.ts';
+import {
+  balancerName,
+  isProtected,
+  mayUnprotect,
+  planBalancer,
+  setAttributes,
+} from './balancer.ts';
+import { bindingFor, deleteBinding, keptBinding, putBinding } from './bindings.ts';
+import type { Change, Planning } from './change.ts';
+import { planFirewall } from './firewall.ts';
+import type { Firewall } from './firewall.ts';
+import { deleteGroup, matchGroups, planGroup } from './groups.ts';
+import { planListeners } from './listeners.ts';
+import { chooseSubnets } from './subnets.ts';
+import type { Routing } from './switch.ts';
+import { arnsOfListener } from './wire.ts';
+
+export interface Plan {
+  /** In the order in which to make them. */
+  changes: Change[];
+  /** What is wrong with the stack as a whole. */
+  problems: Problem[];
+  /** The bindings that must exist right now. */
+  bindings: Binding[];
+  /** The ids of the target groups that are still to be deleted. */
+  leftovers: string[];
+}
+
+/** What to change so that AWS and the generated bindings are as `desired`. */
+export function planStack(desired: Desired, live: Live, settings: Settings): Plan {
+  const { stack, balancer: wanted } = desired;
+  if (!wanted) return planTeardown(desired, live);
+  const planning: Planning = { stack, wanted, live, settings };
+  const scheme = live.balancer?.Scheme ?? wanted.scheme ?? settings.defaultScheme;
+  const subnets = chooseSubnets(planning, scheme);
+  const problems = Array.isArray(subnets) ? [] : [subnets];
+  if (!live.balancer) {
+    if (wanted.held === 'all') return standStill(desired, live, []);
+    const name = balancerName(planning, scheme);
+    if (live.isNameTaken('balancer', name)) problems.push(nameInUse('load balancer', name));
+    if (problems.length > 0) return standStill(desired, live, problems);
+  }
+
+  const referenced = new Set(live.balancer?.listeners.flatMap(arnsOfListener));
+  const routing: Routing = { ...planning, groups: matchGroups(planning, referenced) };
+  const firewall = planFirewall(planning);
+  const listeners = planListeners(routing);
+  const used = planUsedGroups(routing, firewall);
+  const others = planOtherGroups(routing, firewall, referenced, listeners.frozenArns);
+  const bindings = [...used.bindings, ...others.bindings];
+  const placement = {
+    scheme,
+    subnets: Array.isArray(subnets)
+      ? subnets
+      : (live.balancer?.AvailabilityZones ?? []).map((zone) => zone.SubnetId ?? ''),
+    securityGroups: firewall.securityGroups,
+  };
+  const wantedKeys = new Set(bindings.map(keyOf));
+  return {
+    changes: [
+      ...firewall.changes,
+      ...used.changes,
+      ...others.bindings.flatMap((binding) => putBinding(binding, live)),
+      ...planBalancer(planning, placement, desired.protection),
+      ...listeners.changes,
+      ...live.bindings
+        .filter((binding) => !wantedKeys.has(keyOf(binding)))
+        .map((binding) => deleteBinding(binding)),
+      ...others.changes,
+    ],
+    problems: [...problems, ...used.problems, ...listeners.problems, ...remarks(planning, scheme)],
+    bindings,
+    leftovers: others.leftovers,
+  };
+}
+
+const nameInUse = (kind: string, name: string): Problem =>
+  warning(
+    'NameInUse',
+    `A ${kind} named ${name} exists without this stack's tags, so Fairlead leaves it alone. Choose another name, or delete it`,
+  );
+
+function remarks({ wanted, live, stack, settings }: Planning, scheme: Scheme): Problem[] {
+  const problems: Problem[] = [];
+  if (wanted.held !== 'none') return problems;
+  if (!wanted.scheme && scheme !== settings.defaultScheme && stack.family !== 'service') {
+    problems.push(
+      warning(
+        'SchemeKept',
+        `The load balancer stays ${scheme}, although no owner says so any more: AWS cannot change a scheme`,
+      ),
+    );
+  }
+  for (const { LoadBalancerName = '' } of live.spares) {
+    problems.push(
+      warning(
+        'SpareBalancer',
+        `The load balancer ${LoadBalancerName} also has this stack's tags. It is not kept up to date, and is deleted with the stack`,
+      ),
+    );
+  }
+  return problems;
+}
+
+function planUsedGroups(routing: Routing, { peer }: Firewall): Omit<Plan, 'leftovers'> {
+  const { live, stack } = routing;
+  const plan: Omit<Plan, 'leftovers'> = { changes: [], problems: [], bindings: [] };
+  for (const match of routing.groups.values()) {
+    const { name, wanted: group } = match;
+    if (!match.live && live.isNameTaken('group', name)) {
+      plan.problems.push(nameInUse('target group', name));
+      continue;
+    }
+    const binding = bindingFor(group, { name, arn: match.live?.arn ?? name }, peer, routing);
+    const waitsFor = !match.live
+      ? 'its target group'
+      : peer === 'pending'
+        ? 'the security groups'
+        : undefined;
+    const current = waitsFor ? match.live && keptBinding(stack, match.live, live) : binding;
+    if (current) plan.bindings.push(current);
+    plan.changes.push(
+      ...planGroup(routing, match),
+      ...putBinding(binding, live, waitsFor).map((change) => ({ ...change, about: group.by })),
+    );
+  }
+  return plan;
+}
+
+/** Groups that no active owner asks for. Each keeps its binding for as long as it can get traffic. */
+function planOtherGroups(
+  routing: Routing,
+  { peer }: Firewall,
+  referenced: Set<string>,
+  frozen: Set<string>,
+): Omit<Plan, 'problems'> {
+  const { wanted, live, stack } = routing;
+  const plan: Omit<Plan, 'problems'> = { changes: [], bindings: [], leftovers: [] };
+  const matched = new Set([...routing.groups.values()].map((match) => match.live));
+  for (const group of live.groups.filter((group) => !matched.has(group))) {
+    const described = wanted.groups.find(({ id, held }) => held && id === group.id);
+    const elsewhere = group.LoadBalancerArns?.some((arn) =>
+      live.spares.some((spare) => spare.arn === arn),
+    );
+    const stays = frozen.has(group.arn) || elsewhere || described !== undefined;
+    if (stays || referenced.has(group.arn)) {
+      const name = group.TargetGroupName ?? '';
+      const rebuilt =
+        described?.targetType === group.TargetType && described?.protocol === group.Protocol
+          ? described && bindingFor(described, { name, arn: group.arn }, peer, routing)
+          : undefined;
+      const binding = keptBinding(stack, group, live) ?? rebuilt;
+      if (binding) plan.bindings.push(binding);
+    }
+    if (stays) continue;
+    plan.leftovers.push(group.id);
+    plan.changes.push(
+      deleteGroup(
+        group,
+        referenced.has(group.arn) ? 'the rules that forward to it' : awaitBinding(group, live),
+      ),
+    );
+  }
+  return plan;
+}
+
+const awaitBinding = (group: LiveGroup, live: Live): string | undefined =>
+  live.bindings.some(({ spec }) => spec.targetGroupARN === group.arn)
+    ? 'the removal of its binding'
+    : undefined;
+
+/** Changes nothing, and keeps the bindings that there are. */
+function standStill({ stack }: Desired, live: Live, problems: Problem[]): Plan {
+  const bindings = live.groups.flatMap((group) => keptBinding(stack, group, live) ?? []);
+  return {
+    changes: bindings.flatMap((binding) => putBinding(binding, live)),
+    problems,
+    bindings,
+    leftovers: [],
+  };
+}
+
+/** AWS deletes a target group or a security group only once nothing refers to it. */
+function planTeardown(desired: Desired, live: Live): Plan {
+  const { balancer } = live;
+  const locked = balancer !== undefined && isProtected(balancer);
+  if (
+    balancer &&
+    (desired.protection === 'on' || (locked && !mayUnprotect(balancer, desired.protection)))
+  ) {
+    return standStill(desired, live, [protectedFromDeletion()]);
+  }
+
+  const removal = { action: 'remove', reason: 'it has no owner any more', last: true } as const;
+  const balancers = [...(balancer ? [balancer] : []), ...live.spares];
+  const standing = balancers.length > 0 ? 'the removal of the load balancer' : undefined;
+  const securityGroups = [live.frontGroup, live.backendGroupInUse ? undefined : live.backendGroup];
+  return {
+    changes: [
+      ...(locked ? [setAttributes(balancer, { [deletionProtection]: 'false' })] : []),
+      ...balancers.map(({ arn, LoadBalancerName = '' }): Change => ({
+        ...removal,
+        subject: `load balancer ${LoadBalancerName}`,
+        call: 'DeleteLoadBalancer',
+        input: { LoadBalancerArn: arn },
+      })),
+      ...live.bindings.map((binding) => deleteBinding(binding, standing)),
+      ...live.groups.map((group) => deleteGroup(group, standing ?? awaitBinding(group, live))),
+      ...securityGroups
+        .filter((group) => group !== undefined)
+        .map(({ id }): Change => ({
+          ...removal,
+          subject: `security group ${id}`,
+          waitsFor:
+            standing ?? (live.bindings.length > 0 ? 'the removal of the bindings' : undefined),
+          shared: id === live.backendGroup?.id,
+          call: 'DeleteSecurityGroup',
+          input: { GroupId: id },
+        })),
+    ],
+    problems: [],
+    bindings: standing ? standStill(desired, live, []).bindings : [],
+    leftovers: live.groups.map(({ id }) => id),
+  };
+}

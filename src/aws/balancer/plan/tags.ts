@@ -1,0 +1,70 @@
+import type { Settings, Tags } from '../model.ts';
+import { resourceTag, stackTags } from '../stack.ts';
+import type { Change, Planning } from './change.ts';
+
+export const toList = (pairs: Tags): { Key: string; Value: string }[] =>
+  Object.entries(pairs).map(([Key, Value]) => ({ Key, Value }));
+
+export const toPairs = (list: { Key?: string; Value?: string }[] = []): Tags =>
+  Object.fromEntries(list.map(({ Key = '', Value = '' }) => [Key, Value]));
+
+/** The entries of `wanted` that `live` lacks. */
+export const differing = (wanted: Tags, live: Tags): Tags =>
+  Object.fromEntries(Object.entries(wanted).filter(([key, value]) => live[key] !== value));
+
+export const showPairs = (pairs: Tags): string =>
+  Object.entries(pairs)
+    .map(([key, value]) => `${key}=${value}`)
+    .join(', ');
+
+export const tagsFor = ({ stack, settings }: Planning, resource: string, own: Tags): Tags => ({
+  ...own,
+  ...settings.defaultTags,
+  ...stackTags(stack, settings.clusterName),
+  [resourceTag(stack)]: resource,
+});
+
+/** `onlyAdd` is for a thing shared with a held object, whose tags must stay. */
+export function planTags(
+  subject: string,
+  live: { tags: Tags } & ({ arn: string } | { GroupId?: string; id: string }),
+  wanted: Tags,
+  settings: Settings,
+  onlyAdd = false,
+): Change[] {
+  const isForeign = (key: string): boolean =>
+    key.startsWith('aws:') ||
+    key === `kubernetes.io/cluster/${settings.clusterName}` ||
+    key === 'ingress.k8s.aws/cluster' ||
+    settings.externalTags.includes(key);
+  const missing = differing(wanted, live.tags);
+  const stray = Object.keys(live.tags).filter(
+    (key) => !Object.hasOwn(wanted, key) && !isForeign(key),
+  );
+  const changes: Change[] = [];
+  if (Object.keys(missing).length > 0) {
+    const Tags = toList(missing);
+    changes.push({
+      action: 'change',
+      subject,
+      reason: `it lacks the tags ${showPairs(missing)}`,
+      ...('arn' in live
+        ? { call: 'AddTags', input: { ResourceArns: [live.arn], Tags } }
+        : { call: 'CreateTags', input: { Resources: [live.id], Tags } }),
+    });
+  }
+  if (stray.length > 0 && !onlyAdd) {
+    changes.push({
+      action: 'change',
+      subject,
+      reason: `nothing asks for the tags ${stray.join(', ')}`,
+      ...('arn' in live
+        ? { call: 'RemoveTags', input: { ResourceArns: [live.arn], TagKeys: stray } }
+        : {
+            call: 'DeleteTags',
+            input: { Resources: [live.id], Tags: stray.map((Key) => ({ Key })) },
+          }),
+    });
+  }
+  return changes;
+}

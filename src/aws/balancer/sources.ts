@@ -1,0 +1,205 @@
+import type { Api } from '../../kube/api.ts';
+import * as builtin from '../../kube/builtin.ts';
+import type { Resource } from '../../kube/resource.ts';
+import { targetGroupBindings } from '../binding/resource.ts';
+import type { BalancerConfig, GatewayInputs, GroupConfig } from './gateway/configuration.ts';
+import { gatewayGroup, gatewayKeyOf } from './gateway/types.ts';
+import type { Gateway, GatewayClass, ReferenceGrant, Route } from './gateway/types.ts';
+import { stackIdsOf } from './ingress/class.ts';
+import type { IngressInputs } from './ingress/class.ts';
+import type {
+  Binding,
+  Cached,
+  Ingress,
+  IngressClass,
+  IngressClassParams,
+  Service,
+} from './objects.ts';
+import { Source } from './source.ts';
+import type { Opener } from './source.ts';
+import { stackKey, stackOfLabels, type OwnerKind } from './stack.ts';
+
+function versions(group: string, kind: string, ...names: string[]): Resource[] {
+  const plural = kind.toLowerCase() + (kind.endsWith('ss') ? 'es' : kind.endsWith('s') ? '' : 's');
+  return names.map((name) => ({ apiVersion: `${group}/${name}`, kind, plural }));
+}
+
+const byNamespace = { namespace: ({ metadata }: Cached) => [metadata.namespace ?? ''] };
+
+const keepOfService = ({ spec, status }: Service): Omit<Service, keyof Cached> => ({
+  spec: {
+    type: spec.type,
+    ports: spec.ports,
+    ipFamilies: spec.ipFamilies,
+    externalTrafficPolicy: spec.externalTrafficPolicy,
+    healthCheckNodePort: spec.healthCheckNodePort,
+    loadBalancerClass: spec.loadBalancerClass,
+    loadBalancerSourceRanges: spec.loadBalancerSourceRanges,
+  },
+  status: spec.type === 'LoadBalancer' ? status : undefined,
+});
+
+/** A generated binding is known by its labels, or, should it lose them, by its name. */
+function keepOfBinding({ metadata, spec, status }: Binding): Omit<Binding, 'metadata'> | undefined {
+  if (!stackOfLabels(metadata.labels) && !metadata.name.startsWith('k8s-')) return undefined;
+  return {
+    spec: spec ?? { serviceRef: { name: '', port: 0 } },
+    status: {
+      observedGeneration: status?.observedGeneration,
+      desiredTargets: status?.desiredTargets,
+    },
+  };
+}
+
+const servicesOfIngress = ({ metadata, spec }: Ingress): string[] =>
+  [
+    spec?.defaultBackend,
+    ...(spec?.rules ?? []).flatMap(({ http }) => http?.paths.map(({ backend }) => backend) ?? []),
+  ].flatMap((backend) =>
+    backend?.service ? [`${metadata.namespace ?? ''}/${backend.service.name}`] : [],
+  );
+
+const backendsOfRoute = ({ metadata, spec }: Route): { namespace: string; name: string }[] =>
+  (spec.rules ?? []).flatMap(({ backendRefs = [] }) =>
+    backendRefs.map(({ namespace = metadata.namespace ?? '', name }) => ({ namespace, name })),
+  );
+
+export const gatewaysOfRoute = (route: Route): string[] =>
+  [
+    ...(route.spec.parentRefs ?? []),
+    ...(route.status?.parents ?? []).map(({ parentRef }) => parentRef),
+  ].flatMap((ref) => gatewayKeyOf(route, ref) ?? []);
+
+/** The cluster, as balancers see it. */
+export class Sources {
+  readonly services: Source<Service>;
+  readonly bindings: Source<Binding & Cached>;
+  readonly ingresses: Source<Ingress>;
+  readonly ingressClasses = new Source<IngressClass>({
+    versions: versions('networking.k8s.io', 'IngressClass', 'v1'),
+  });
+  readonly ingressClassParams = new Source<IngressClassParams>({
+    versions: versions('elbv2.k8s.aws', 'IngressClassParams', 'v1beta1'),
+  });
+  readonly gatewayClasses = new Source<GatewayClass>({
+    versions: versions(gatewayGroup, 'GatewayClass', 'v1'),
+  });
+  readonly gateways: Source<Gateway>;
+  readonly routes: Source<Route>[];
+  readonly grants: Source<ReferenceGrant>;
+  readonly namespaces = new Source<Cached>({ versions: [builtin.namespaces], keep: () => ({}) });
+  readonly balancerConfigs: Source<BalancerConfig>;
+  readonly groupConfigs: Source<GroupConfig>;
+  #probed = false;
+
+  constructor(
+    readonly kinds: readonly OwnerKind[],
+    namespace?: string,
+  ) {
+    this.services = new Source({ versions: [builtin.services], namespace, keep: keepOfService });
+    this.bindings = new Source<Binding & Cached>({
+      versions: [targetGroupBindings],
+      namespace,
+      keep: keepOfBinding,
+      indexes: {
+        stack: ({ metadata }) => [stackOfLabels(metadata.labels) ?? []].flat().map(stackKey),
+        peer: ({ spec }) =>
+          (spec.networking?.ingress ?? []).flatMap(({ from }) =>
+            from.flatMap((peer) => peer.securityGroup?.groupID ?? []),
+          ),
+      },
+    });
+    this.ingresses = new Source({
+      versions: versions('networking.k8s.io', 'Ingress', 'v1'),
+      namespace,
+      indexes: { stack: stackIdsOf, service: servicesOfIngress },
+    });
+    this.gateways = new Source({ versions: versions(gatewayGroup, 'Gateway', 'v1'), namespace });
+    this.routes = ['HTTPRoute', 'TCPRoute', 'UDPRoute', 'GRPCRoute', 'TLSRoute'].map(
+      (kind) =>
+        new Source<Route>({
+          versions: versions(gatewayGroup, kind, 'v1', 'v1alpha2'),
+          namespace,
+          indexes: {
+            gateway: gatewaysOfRoute,
+            service: (route) =>
+              backendsOfRoute(route).map(({ namespace, name }) => `${namespace}/${name}`),
+            namespace: (route) => [
+              route.metadata.namespace ?? '',
+              ...backendsOfRoute(route).map((backend) => backend.namespace),
+            ],
+          },
+        }),
+    );
+    this.grants = new Source<ReferenceGrant>({
+      versions: versions(gatewayGroup, 'ReferenceGrant', 'v1', 'v1beta1'),
+      namespace,
+      indexes: byNamespace,
+    });
+    const config = (kind: string) => ({
+      versions: versions('gateway.k8s.aws', kind, 'v1', 'v1beta1'),
+      namespace,
+      indexes: byNamespace,
+    });
+    this.balancerConfigs = new Source<BalancerConfig>(config('LoadBalancerConfiguration'));
+    this.groupConfigs = new Source<GroupConfig>(config('TargetGroupConfiguration'));
+  }
+
+  get #forGateways() {
+    const { gateways, gatewayClasses, routes, grants, namespaces, balancerConfigs, groupConfigs } =
+      this;
+    return [gateways, gatewayClasses, ...routes, grants, namespaces, balancerConfigs, groupConfigs];
+  }
+
+  /** Whether every cache that this kind of owner is read from is full. */
+  isSettled(kind: OwnerKind): boolean {
+    const own = {
+      service: [],
+      ingress: [this.ingresses, this.ingressClasses, this.ingressClassParams],
+      gateway: this.#forGateways,
+    };
+    return (
+      this.#probed && [this.services, this.bindings, ...own[kind]].every((source) => source.settled)
+    );
+  }
+
+  /** Opens every kind that is needed and served. Call it again to find CRDs that were installed since. */
+  async discover(api: Api, opener: Opener, signal: AbortSignal): Promise<void> {
+    const wanted = [
+      ...(this.kinds.length > 0 ? [this.services, this.bindings] : []),
+      ...(this.kinds.includes('ingress')
+        ? [this.ingresses, this.ingressClasses, this.ingressClassParams]
+        : []),
+    ];
+    const hasGateways = async (): Promise<boolean> =>
+      Boolean(this.gateways.resource ?? (await this.gateways.probe(api, signal)));
+    const all =
+      this.kinds.includes('gateway') && (await hasGateways())
+        ? [...wanted, ...this.#forGateways]
+        : wanted;
+    // Probe all before opening any, so that no Gateway is read while its routes are still unknown.
+    const found = await Promise.all(all.map((source) => source.probe(api, signal)));
+    await Promise.all(
+      all.flatMap((source, index) => (found[index] ? [source.open(opener, found[index])] : [])),
+    );
+    this.#probed = true;
+  }
+
+  /** The cache that holds the object. */
+  sourceOf({ resource }: Cached): Source<Cached> {
+    const all = [this.services, this.bindings, this.ingresses, ...this.#forGateways];
+    return all.find((source) => source.resource === resource) as unknown as Source<Cached>;
+  }
+
+  readonly inputs: IngressInputs & GatewayInputs = {
+    service: (key) => this.services.store.get(key),
+    ingressClasses: () => this.ingressClasses.store.values(),
+    ingressClassParams: (name) => this.ingressClassParams.store.get(name),
+    gatewayClass: (name) => this.gatewayClasses.store.get(name),
+    routes: (key) => this.routes.flatMap(({ store }) => store.by('gateway', key)),
+    grants: (namespace) => this.grants.store.by('namespace', namespace),
+    namespaceLabels: (name) => this.namespaces.store.get(name)?.metadata.labels,
+    balancerConfig: (key) => this.balancerConfigs.store.get(key),
+    groupConfigs: (namespace) => this.groupConfigs.store.by('namespace', namespace),
+  };
+}

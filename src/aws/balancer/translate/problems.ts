@@ -1,0 +1,100 @@
+import { parsePrefix } from '../../../net/address.ts';
+import { deletionProtection } from '../model.ts';
+import type { Problem, Protection, Scheme, Settings, Tags } from '../model.ts';
+import { isTrackingTag } from '../stack.ts';
+
+export const unsupported = (setting: string, remedy = 'Remove it to go on.'): Problem => ({
+  reason: 'UnsupportedSetting',
+  message: `Fairlead does not implement ${setting}. ${remedy}`,
+  holds: true,
+});
+
+export const invalid = (message: string): Problem => ({
+  reason: 'InvalidSetting',
+  message: `${message}.`,
+  holds: true,
+});
+
+export const conflict = (message: string): Problem => ({
+  ...invalid(message),
+  reason: 'ConflictingSetting',
+});
+
+export const warning = (reason: string, message: string): Problem => ({
+  reason,
+  message: `${message}.`,
+  holds: false,
+});
+
+export const protectedFromDeletion = (): Problem =>
+  warning(
+    'DeletionProtected',
+    `The load balancer stays, because it is protected from deletion. Set its attribute ${deletionProtection}=false to let it go`,
+  );
+
+/** The names of the fields that are set and not in `supported`. */
+export function otherFields(object: object | undefined, supported: string[]): string[] {
+  const isSet = (value: unknown): boolean =>
+    typeof value === 'object' && value !== null ? Object.keys(value).length > 0 : Boolean(value);
+  return Object.entries(object ?? {})
+    .filter(([field, value]) => !supported.includes(field) && isSet(value))
+    .map(([field]) => field);
+}
+
+export function parseBoolean(text: string): boolean | undefined {
+  if (/^(true|t|1)$/i.test(text)) return true;
+  return /^(false|f|0)$/i.test(text) ? false : undefined;
+}
+
+export function protectionOf(attributes: Tags | undefined): Protection {
+  if (!attributes) return 'unknown';
+  const value = attributes[deletionProtection];
+  if (value === undefined) return 'unset';
+  const enabled = parseBoolean(value);
+  return enabled === undefined ? 'unknown' : enabled ? 'on' : 'off';
+}
+
+export function checkScheme(wanted: Scheme | undefined, live: Scheme | undefined): Problem[] {
+  if (!wanted || !live || wanted === live) return [];
+  const message = `The load balancer is ${live}, and AWS cannot make it ${wanted}. A new one would have a new DNS name, so either set the scheme back, or delete and recreate its owners.`;
+  return [{ reason: 'SchemeImmutable', message, holds: true }];
+}
+
+/** Bindings carry the owner's name in a label. */
+export const checkOwnerName = (name: string): Problem[] =>
+  name.length > 63 ? [invalid('The name must have at most 63 characters')] : [];
+
+export function checkBalancerName(name: string | undefined): Problem[] {
+  if (name === undefined || /^(?!internal-)[a-z0-9]([-a-z0-9]{0,30}[a-z0-9])?$/i.test(name))
+    return [];
+  return [
+    invalid(
+      `The load balancer name "${name}" must be 1 to 32 letters, digits or inner hyphens, and not begin with "internal-"`,
+    ),
+  ];
+}
+
+export function checkTags(tags: Tags, settings: Settings): Problem[] {
+  const allowed = /^[\p{L}\p{Z}\p{N}_.:/=+\-@]*$/u;
+  const problems = Object.entries(tags).flatMap(([key, value]) => {
+    if (/^aws:/i.test(key) || isTrackingTag(key)) return [invalid(`The tag ${key} is reserved`)];
+    if (settings.externalTags.includes(key)) {
+      return [invalid(`The tag ${key} is listed in --external-managed-tags`)];
+    }
+    if (key.length <= 128 && value.length <= 256 && allowed.test(key + value)) return [];
+    return [invalid(`The tag ${key} is too long for AWS, or has a character that AWS refuses`)];
+  });
+  // AWS allows 50, and four are ours.
+  const tooMany = Object.keys({ ...tags, ...settings.defaultTags }).length > 46;
+  return tooMany ? [...problems, invalid('There may be at most 46 tags')] : problems;
+}
+
+/** The ranges as AWS reports them. None if one is malformed: the rest alone would shut someone out. */
+export function readRanges(ranges: string[], where: string, problems: Problem[]): string[] {
+  const parsed = ranges.flatMap((range) => {
+    const prefix = parsePrefix(range);
+    if (!prefix) problems.push(invalid(`${where} has "${range}", which is not a CIDR range`));
+    return prefix ? [prefix.text] : [];
+  });
+  return parsed.length === ranges.length ? [...new Set(parsed)].sort() : [];
+}
