@@ -62,6 +62,14 @@ export const lostReply = Symbol('lost reply');
 
 const iamPrefix = { elbv2: 'elasticloadbalancing', ec2: 'ec2', sts: 'sts' };
 
+const createdTypes: Record<string, string | undefined> = {
+  CreateLoadBalancer: 'loadbalancer',
+  CreateTargetGroup: 'targetgroup',
+  CreateListener: 'listener',
+  CreateRule: 'listener-rule',
+  CreateSecurityGroup: 'security-group',
+};
+
 export const isWrite = ({ action }: Call): boolean => !/^(Describe|Get|AssumeRole)/.test(action);
 
 /** One region of a stand-in for AWS, without the transport. */
@@ -189,18 +197,54 @@ export class Cloud {
 /** Describe actions have no resource-level permissions; nor, here, do those that create. */
 function resourceOf(account: Account, call: Call): string {
   if (call.action.startsWith('Describe')) return '*';
-  const { GroupId, TargetGroupArn, RuleArn, ListenerArn, LoadBalancerArn, RoleArn } = call.input;
+  const { TargetGroupArn, RuleArn, ListenerArn, LoadBalancerArn, RoleArn } = call.input;
+  const [tagged] = (call.input.ResourceArns ?? []) as string[];
+  const [GroupId = call.input.GroupId] = (call.input.Resources ?? []) as unknown[];
   if (typeof GroupId === 'string') return account.arn('ec2', `security-group/${GroupId}`);
-  const arn = TargetGroupArn ?? RuleArn ?? ListenerArn ?? LoadBalancerArn ?? RoleArn;
+  const arn = TargetGroupArn ?? RuleArn ?? ListenerArn ?? LoadBalancerArn ?? RoleArn ?? tagged;
   return typeof arn === 'string' ? arn : '*';
+}
+
+type TagList = { Key: string; Value: string }[];
+
+/** Action, resource and condition keys. Creating something with tags also takes the right to tag it. */
+function permissionsFor(account: Account, call: Call): [string, string, Record<string, string>][] {
+  const prefix = iamPrefix[call.service];
+  const resource = resourceOf(account, call);
+  const { Tags, TagSpecifications } = call.input as {
+    Tags?: TagList;
+    TagSpecifications?: { Tags: TagList }[];
+  };
+  const keysOf = (kind: string, tags: TagList = []): Record<string, string> =>
+    Object.fromEntries(tags.map(({ Key, Value }) => [`aws:${kind}Tag/${Key}`, Value]));
+  const requested = keysOf('Request', Tags ?? TagSpecifications?.[0]?.Tags);
+  const present = keysOf('Resource', account.tagList(resource.replace(/.*:security-group\//, '')));
+  const own: [string, string, Record<string, string>] = [
+    `${prefix}:${call.action}`,
+    resource,
+    { ...requested, ...present },
+  ];
+  const made = createdTypes[call.action];
+  if (!made || Object.keys(requested).length === 0) return [own];
+  const tagging = `${prefix}:${call.service === 'ec2' ? 'CreateTags' : 'AddTags'}`;
+  return [
+    own,
+    [
+      tagging,
+      account.arn(prefix, `${made}/new`),
+      { ...requested, [`${prefix}:CreateAction`]: call.action },
+    ],
+  ];
 }
 
 function authorize(principal: Principal, call: Call): void {
   if (Date.now() > (principal.expiresAt ?? Infinity)) {
     throw new Refusal('ExpiredToken', 'The security token in the request is expired', 403);
   }
-  const action = `${iamPrefix[call.service]}:${call.action}`;
-  if (allows(principal.policy, action, resourceOf(principal.account, call))) return;
+  const [action] =
+    permissionsFor(principal.account, call).find((each) => !allows(principal.policy, ...each)) ??
+    [];
+  if (!action) return;
   const code = call.service === 'ec2' ? 'UnauthorizedOperation' : 'AccessDenied';
   throw new Refusal(code, `User: ${principal.arn} is not authorized to perform: ${action}`, 403);
 }

@@ -4,6 +4,7 @@ export interface Statement {
   Effect: 'Allow' | 'Deny';
   Action: string | string[];
   Resource: string | string[];
+  Condition?: Record<string, Record<string, string | string[]>>;
 }
 
 export interface Policy {
@@ -33,14 +34,28 @@ export function matchesWildcard(pattern: string, text: string): boolean {
   return new RegExp(`^${parts.join('.*')}$`).test(text);
 }
 
-export function allows(policy: Policy, action: string, resource: string): boolean {
+function meets({ Condition = {} }: Statement, keys: Record<string, string>): boolean {
+  return Object.entries(Condition).every(([operator, tests]) =>
+    Object.entries(tests).every(([key, expected]) => {
+      if (operator === 'Null') return String(keys[key] === undefined) === expected;
+      if (operator === 'StringEquals') return [expected].flat().some((each) => each === keys[key]);
+      throw new Error(`the stand-in does not evaluate the IAM operator ${operator}`);
+    }),
+  );
+}
+
+/** `keys` are the condition keys of the request. */
+export function allows(
+  policy: Policy,
+  action: string,
+  resource: string,
+  keys: Record<string, string> = {},
+): boolean {
   const applying = policy.Statement.filter(
     (statement) =>
       [statement.Action].flat().some((pattern) => matchesWildcard(pattern, action)) &&
-      [statement.Resource].flat().some((pattern) => matchesWildcard(pattern, resource)),
+      [statement.Resource].flat().some((pattern) => matchesWildcard(pattern, resource)) &&
+      meets(statement, keys),
   );
-  if (applying.some((statement) => 'Condition' in statement)) {
-    throw new Error('the stand-in does not evaluate IAM conditions');
-  }
   return applying.length > 0 && applying.every((statement) => statement.Effect === 'Allow');
 }

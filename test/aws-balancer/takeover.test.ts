@@ -1,0 +1,21 @@
+// One lab, in which controllers come and go. Each part leaves no owner behind for the next.
+import { beforeAll, describe } from 'vitest';
+import { adoptionScenarios } from './topics/adoption.ts';
+import { killScenarios } from './topics/kills.ts';
+import { motoScenarios, startMotoVpc } from './topics/moto.ts';
+import { restartScenarios } from './topics/restarts.ts';
+import { World } from './world.ts';
+
+const world = new World();
+
+let moto;
+
+beforeAll(async () => {
+  await world.open({ gateways: false });
+  moto = startMotoVpc(world.cluster.lab);
+});
+
+describe('starts and restarts', () => restartScenarios(world));
+describe('a kill at every step', () => killScenarios(world));
+describe('against moto', () => motoScenarios(world, () => moto));
+describe('after the original', () => adoptionScenarios(world));
