@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { sleep, type Clock } from '../../kube/clock.ts';
 import { elementsOf, setNames, table, type Elements } from './ruleset.ts';
 
-type Term = string | number | { concat: Term[] } | { prefix: { addr: string; len: number } };
+type Term = string | number | { concat: Term[] };
 
 interface Item {
   set?: { name: string; elem?: Term[] };
@@ -57,10 +57,9 @@ async function list(what: string): Promise<Item[]> {
   }
 }
 
-function formatTerm(term: Term, position = 0): string {
-  if (typeof term !== 'object') return position === 3 ? `${term}/32` : String(term);
-  if ('concat' in term) return term.concat.map(formatTerm).join(' . ');
-  return 'prefix' in term ? `${term.prefix.addr}/${term.prefix.len}` : JSON.stringify(term);
+function formatTerm(term: Term): string {
+  if (typeof term !== 'object') return String(term);
+  return 'concat' in term ? term.concat.map(formatTerm).join(' . ') : JSON.stringify(term);
 }
 
 export async function listTable(): Promise<Listing> {
