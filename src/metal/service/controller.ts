@@ -52,7 +52,12 @@ export class ServiceController {
     this.#queue = runtime.queue('addresses', { firstMs: 20, maxMs: 5000 });
     this.#reports = runtime.queue('membership', { firstMs: 100, maxMs: 5000 });
     this.#mirrors = runtime.queue('advertisements');
-    this.#membership = new Membership(books, runtime.log);
+    this.#membership = new Membership(
+      books,
+      runtime.api,
+      runtime.log,
+      () => this.#reconciler.isAssigning,
+    );
     this.#mirror = new AdvertisementMirror(runtime.api, books, advertisements);
     this.#reconciler = new ServiceReconciler({
       ...runtime,

@@ -1,10 +1,17 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { Api } from '../../kube/api.ts';
+import { services } from '../../kube/builtin.ts';
 import type { Logger } from '../../kube/log.ts';
-import { ledgerMembers, type LedgerMember } from '../ledger/schema.ts';
+import { RetryAfter } from '../../kube/queue.ts';
+import { snapshot } from '../../kube/runtime.ts';
+import { isOf, recordCache } from '../ledger/records.ts';
+import { ledgerMembers, publicAddresses, type LedgerMember } from '../ledger/schema.ts';
 import type { Books } from './books.ts';
-import { planAddress } from './plan.ts';
+import { planAddress, type AddressPlan } from './plan.ts';
+import { serviceCache, type ServiceView } from './view.ts';
 
 const maxDisputed = 10_000;
+const catchUpMs = 1000;
 
 /** Tells the ledger that this cluster has recorded every address that it already uses. */
 export class Membership {
@@ -13,7 +20,10 @@ export class Membership {
 
   constructor(
     private readonly books: Books,
+    private readonly api: Api,
     private readonly log: Logger,
+    /** Whether an address is on its way to the status of a Service. */
+    private readonly isAssigning: () => boolean,
   ) {}
 
   /** Until this is true, this cluster gives out nothing. */
@@ -26,10 +36,15 @@ export class Membership {
     const { books } = this;
     const { ledger, identity } = books;
     const { epoch } = ledger;
-    const plans = books
-      .unrecorded()
-      .map((service) => ({ service, plan: planAddress(service, books.situationOf(service)) }));
-    if (plans.some(({ plan }) => plan.claim?.reason === 'Adopted')) return false;
+    let plans = this.#leftUnrecorded();
+    const known = ledger.members.get(identity.cluster);
+    if (plans && known && known.status?.reportedEpoch !== epoch) {
+      if (!(await this.#cachesAreCurrent(signal))) {
+        throw new RetryAfter(catchUpMs, 'the caches are behind the ledger or the cluster');
+      }
+      plans = this.#leftUnrecorded();
+    }
+    if (!plans || epoch !== ledger.epoch) return false;
     this.#adoptedEpoch = epoch;
 
     const member = ledger.members.get(identity.cluster);
@@ -51,6 +66,32 @@ export class Membership {
       );
     }
     return true;
+  }
+
+  /** The Services whose address cannot be recorded. Unset while one still can be. */
+  #leftUnrecorded(): { service: ServiceView; plan: AddressPlan }[] | undefined {
+    const { books } = this;
+    const plans = books
+      .unrecorded()
+      .map((service) => ({ service, plan: planAddress(service, books.situationOf(service)) }));
+    return plans.some(({ plan }) => plan.claim?.reason === 'Adopted') ? undefined : plans;
+  }
+
+  /** A new epoch can arrive before the news of the lost records: each has a watch of its own. */
+  async #cachesAreCurrent(signal: AbortSignal): Promise<boolean> {
+    const { ledger, identity, settings, services: cached } = this.books;
+    const recordOptions = { ...recordCache, signal };
+    const records = await snapshot(ledger.api, publicAddresses, recordOptions);
+    const areRecordsCurrent = ledger.records
+      .values()
+      .filter(({ holder }) => isOf(identity, holder))
+      .every(({ name, holder }) => records.get(name)?.holder?.uid === holder?.uid);
+    if (!areRecordsCurrent || this.isAssigning()) return false;
+    const serviceOptions = { ...serviceCache(settings.services), signal };
+    const current = await snapshot(this.api, services, serviceOptions);
+    return current
+      .values()
+      .every(({ key, served, address }) => !served || address === cached.get(key)?.address);
   }
 
   #belongsToTwin({ status }: LedgerMember, epoch: string): boolean {

@@ -40,7 +40,14 @@ const origins = {
 
 /** Brings one Service and its records in line: ledger first, then spec, then status. */
 export class ServiceReconciler {
+  #assigning = 0;
+
   constructor(private readonly parts: ReconcilerParts) {}
+
+  /** Whether an address is on its way to the status of a Service. */
+  get isAssigning(): boolean {
+    return this.#assigning > 0;
+  }
 
   /** Returns what is still wrong with the Service. */
   async reconcile(key: string): Promise<Problem | undefined> {
@@ -65,8 +72,14 @@ export class ServiceReconciler {
     }
 
     const plan = planAddress(seen.service, books.situationOf(seen.service, this.parts.closed));
-    await this.#needingLedger(seen, this.#claim(seen.service, plan));
-    return this.#write(seen, plan);
+    const assigns = plan.address !== undefined && plan.address !== seen.service.address;
+    if (assigns) this.#assigning++;
+    try {
+      await this.#needingLedger(seen, this.#claim(seen.service, plan));
+      return await this.#write(seen, plan);
+    } finally {
+      if (assigns) this.#assigning--;
+    }
   }
 
   async #readUncached(key: string): Promise<Seen> {
