@@ -116,7 +116,11 @@ function answerRequest(
 ): AddressPlan | undefined {
   const record = situation.recordOf(address);
   if (isReservedFor(service, record, situation) && record) {
-    if (!record.holder) return claim(address, 'Reserved', situation);
+    if (!record.holder) {
+      return poolOf(situation.pools, record.address)
+        ? claim(address, 'Reserved', situation)
+        : { problem: problem('ReservationOutsidePools', address) };
+    }
     if (record.holder.uid === service.uid) return { address };
     return { problem: problem('AddressInUse', address, describeOwner(record, situation.cluster)) };
   }

@@ -18,6 +18,8 @@ const problems = {
     `${address} is not reserved for this namespace; remove the request, or ask an operator to run: fairlead address reserve ${address}`,
   AddressInUse: (address: string, holder: string) =>
     `the reserved address ${address} is in use by ${holder}; it moves here when that Service lets go`,
+  ReservationOutsidePools: (address: string) =>
+    `the reserved address ${address} is in no AddressPool, so a firewall would not open it; an operator must add it to one`,
   InvalidAddress: (text: string) =>
     `"${text}" is not an IPv4 address without leading zeros; correct or remove the request`,
   AddressConflict: (address: string, other: string) =>
