@@ -24,6 +24,10 @@ export class RangeSet {
     return this.firstMissing(address) !== address;
   }
 
+  overlaps({ first, last }: Ipv4Range): boolean {
+    return (this.#ranges[this.#firstEndingAtOrAfter(first)]?.first ?? Infinity) <= last;
+  }
+
   /** The lowest address at or above `from` that is not in the set. */
   firstMissing(from: Ipv4): Ipv4 {
     const range = this.#ranges[this.#firstEndingAtOrAfter(from)];

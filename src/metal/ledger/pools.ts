@@ -61,12 +61,15 @@ function inputFaults({ addresses, communities = [] }: AddressPool['spec']): Pool
 /** Reads all pools together, oldest first. Where two overlap, the older one has the addresses. */
 export function resolvePools(sources: readonly PoolSource[]): Pool[] {
   const pools: Pool[] = [];
+  const listed = new RangeSet();
   const byAge = (a: PoolSource, b: PoolSource): number =>
     a.created.localeCompare(b.created) || a.name.localeCompare(b.name);
   for (const source of sources.toSorted(byAge)) {
     let addresses = rangeSetOf(source.spec.addresses);
     const faults = inputFaults(source.spec);
-    for (const older of pools) {
+    const overlaps = addresses.ranges.some((range) => listed.overlaps(range));
+    for (const range of addresses.ranges) listed.add(range);
+    for (const older of overlaps ? pools : []) {
       const shared = addresses.intersection(older.addresses).ranges;
       if (shared.length === 0) continue;
       const where = shared.slice(0, 3).map(formatIpv4Range).join(', ');
