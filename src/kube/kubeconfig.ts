@@ -34,11 +34,20 @@ export function readText(file: string | number): string {
   return new TextDecoder(encoding).decode(bytes);
 }
 
+// As for kubectl, a date stays text.
+const { merge } = (yaml as unknown as { types: { merge: yaml.Type } }).types;
+const schema = yaml.CORE_SCHEMA.extend({ implicit: [merge] });
+
+/** The documents of a YAML or JSON file. Files that were joined may each have a byte order mark. */
+export function readDocuments(file: string | number): unknown[] {
+  return yaml.loadAll(readText(file).replace(/^\uFEFF/gm, ''), undefined, { schema });
+}
+
 function loadFile(file: string): KubeConfig {
   const config = new KubeConfig();
   const directory = path.dirname(path.resolve(file));
   try {
-    const document = yaml.loadAll(readText(file)).find(Boolean) ?? {};
+    const document = readDocuments(file).find(Boolean) ?? {};
     const { users } = document as { users?: Entry[] | null };
     for (const { user } of users ?? []) {
       // The library knows neither kubectl's `tokenFile` nor plugins relative to the file.
@@ -76,6 +85,12 @@ export function loadKubeconfig(source: KubeconfigSource): KubeConfig {
     currentContext: context ?? '',
   });
   if (!merged.getCurrentCluster()) {
+    const { cluster } = merged.getContextObject(context ?? '') ?? {};
+    if (cluster !== undefined) {
+      throw new UsageError(
+        `${files.join(', ')} has no cluster "${cluster}", which its context "${context ?? ''}" names`,
+      );
+    }
     const problem = context ? `has no usable context "${context}"` : 'has no current context';
     const known = merged.contexts.map(({ name }) => name).join(', ') || 'none';
     throw new UsageError(`${files.join(', ')} ${problem}; pass --context (known: ${known})`);

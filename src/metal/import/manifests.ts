@@ -1,9 +1,8 @@
-import yaml from 'js-yaml';
 import * as z from 'zod';
 import { listAll, type Api } from '../../kube/api.ts';
 import { describeIssues } from '../../kube/crd.ts';
 import { messageOf, UsageError } from '../../kube/errors.ts';
-import { readText } from '../../kube/kubeconfig.ts';
+import { readDocuments } from '../../kube/kubeconfig.ts';
 
 const manifestSchema = z.object({
   apiVersion: z.string(),
@@ -22,13 +21,13 @@ function flatten(document: unknown): unknown[] {
   if (Array.isArray(document)) return document.flatMap(flatten);
   if (document === null || document === undefined) return [];
   const { items } = document as { items?: unknown };
-  return Array.isArray(items) ? items.flatMap(flatten) : [document];
+  return Array.isArray(items) || items === null ? flatten(items) : [document];
 }
 
 /** Reads YAML or JSON: one object, several documents or a List. `-` is standard input. */
 export function readManifests(file: string): Manifest[] {
   try {
-    return flatten(yaml.loadAll(readText(file === '-' ? 0 : file))).map((object, index) => {
+    return flatten(readDocuments(file === '-' ? 0 : file)).map((object, index) => {
       const parsed = manifestSchema.safeParse(object);
       if (parsed.success) return parsed.data;
       throw new Error(`object ${index + 1} is no manifest: ${describeIssues(parsed.error)}`);
