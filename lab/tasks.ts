@@ -39,6 +39,8 @@ function describeTask(name: string, args: string[]): Task {
       return { needs: everything, command: [...vitest, '--project=scenarios', ...args] };
     case 'bench':
       return { needs: dataCentre, command: [...script('bench/main.ts'), ...args] };
+    case 'chaos':
+      return { needs: dataCentre, command: [...script('lab/chaos/main.ts'), ...args] };
     case 'demo': {
       const demo = args.find((arg) => !arg.startsWith('-')) ?? 'metal';
       const file = `lab/demo/${demo}.ts`;

@@ -37,7 +37,7 @@ export class Workload {
   readonly namespace: string;
 
   constructor(
-    private readonly cluster: LabCluster,
+    private readonly cluster: Pick<LabCluster, 'api'>,
     readonly project: CloudProject,
     private readonly options: WorkloadOptions,
   ) {

@@ -15,12 +15,17 @@ export interface Clients {
 
 type Wrapper = (transport: Transport, api: 'cloud' | 'robot') => Transport;
 
-export function createClients(environment: Environment, pace: Pace, wrap: Wrapper): Clients {
+export function createClients(
+  environment: Environment,
+  pace: Pace,
+  wrap: Wrapper,
+  connect = httpTransport,
+): Clients {
   const { cloudEndpoint, robotEndpoint, robotCacheMs } = environment;
   return {
     environment,
-    projects: new Projects(wrap(httpTransport(cloudEndpoint), 'cloud'), pace),
-    robot: new RobotClient(wrap(httpTransport(robotEndpoint), 'robot'), pace, robotCacheMs),
+    projects: new Projects(wrap(connect(cloudEndpoint), 'cloud'), pace),
+    robot: new RobotClient(wrap(connect(robotEndpoint), 'robot'), pace, robotCacheMs),
   };
 }
 

@@ -1,6 +1,7 @@
 import { sleep } from '../kube/clock.ts';
 import type { Runtime } from '../kube/runtime.ts';
 import type { Provider, ProviderSettings, Reader, RunningProvider } from '../targets/provider.ts';
+import type { Transport } from './api/transport.ts';
 import { createClients, readOnly, supervised } from './clients.ts';
 import type { Clients } from './clients.ts';
 import { ControlPlaneController } from './control-plane/controller.ts';
@@ -15,6 +16,8 @@ export interface HetznerSettings extends ProviderSettings {
   readonly pollMs: number;
   readonly unhealthyAfterMs: number;
   readonly retireAfterMs: number;
+  /** How the controller reaches an endpoint; by HTTP when unset. */
+  readonly connect?: (endpoint: string) => Transport;
 }
 
 function start(runtime: Runtime, settings: HetznerSettings): RunningProvider {
@@ -22,7 +25,12 @@ function start(runtime: Runtime, settings: HetznerSettings): RunningProvider {
   const { syncMs, pollMs, retireAfterMs } = settings;
   const pace = { clock, syncMs, pollMs };
   const environment = readEnvironment(settings.variables);
-  const { projects, robot } = createClients(environment, pace, supervised(runtime));
+  const { projects, robot } = createClients(
+    environment,
+    pace,
+    supervised(runtime),
+    settings.connect,
+  );
   const controlPlanes = new ControlPlaneController(runtime, settings);
   void controlPlanes.follow();
   const controllers = [

@@ -1,0 +1,117 @@
+import { startCluster, type LabCluster } from '../cluster/cluster.ts';
+import { startController, type Daemon } from '../cluster/fairlead.ts';
+import { Relay } from '../cluster/relay.ts';
+import { Services, setPool } from '../cluster/services.ts';
+import type { Lab } from '../lab.ts';
+import { ports } from '../network/agent-protocol.ts';
+import type { Endpoint } from '../network/endpoint.ts';
+import { startInternet } from '../network/internet.ts';
+import { Site } from '../network/site.ts';
+import { waitFor } from '../wait.ts';
+
+/** How long faults last, and how long Fairlead takes to notice them. */
+export interface Profile {
+  readonly outageMs: number;
+  readonly freezeMs: number;
+  /** Added to every daemon's flags. */
+  readonly daemonArgs: readonly string[];
+  readonly controllerArgs: readonly string[];
+}
+
+/** A whole data centre with a separate ledger, two controllers, and two Services that answer. */
+export interface Arena {
+  readonly profile: Profile;
+  readonly cluster: LabCluster;
+  readonly ledger: LabCluster;
+  /** Every Fairlead process reaches the two APIs through these. */
+  readonly relays: readonly Relay[];
+  readonly site: Site;
+  readonly client: Endpoint;
+  readonly controllers: readonly Daemon[];
+  readonly firewall: Daemon;
+  /** The address of the Service with each traffic policy. */
+  readonly addresses: { readonly Cluster: string; readonly Local: string };
+  /** The outside has a route to it, so only the firewall keeps it private. */
+  readonly podAddress: string;
+}
+
+export async function startArena(lab: Lab, profile: Profile): Promise<Arena> {
+  const [cluster, ledger, internet] = await Promise.all([
+    startCluster(lab),
+    startCluster(lab, { name: 'ledger', controllerManager: false }),
+    startInternet(lab),
+  ]);
+  const relays = [await Relay.start(cluster), await Relay.start(ledger)] as const;
+  const speakerArgs = [`--kubeconfig=${relays[0].kubeconfig}`, ...profile.daemonArgs];
+  const args = [...speakerArgs, `--ledger-kubeconfig=${relays[1].kubeconfig}`];
+  const site = await Site.start(cluster, internet, { speakerArgs });
+  const controller = (): Promise<Daemon> =>
+    startController(cluster, {
+      providers: ['metal'],
+      leaderElect: true,
+      args: [...args, ...profile.controllerArgs],
+    });
+  const [firewall, controllers, [pod]] = await Promise.all([
+    site.startFirewall({ args }),
+    Promise.all([controller(), controller()]),
+    Promise.all(
+      [1, 2].map((node) => site.startPod(node, { name: `web-${node}`, labels: { app: 'web' } })),
+    ),
+    setPool(ledger, 'public', { addresses: ['203.0.113.0/24'] }),
+    site.peer({ enableGracefulRestart: true }),
+  ]);
+
+  const publish = async (externalTrafficPolicy: string): Promise<string> => {
+    const address = await new Services(cluster).publish(externalTrafficPolicy.toLowerCase(), {
+      externalTrafficPolicy,
+      ports: [
+        { name: 'http', port: 80, targetPort: ports.http },
+        { name: 'dns', port: 53, targetPort: ports.udp, protocol: 'UDP' },
+      ],
+    });
+    await whenAnnouncedByAll(site, address);
+    const hasRules = async ({ host }: Site['nodes'][number]): Promise<boolean> => {
+      const rules = await host.nft('list table ip kube-proxy');
+      const name = externalTrafficPolicy.toLowerCase();
+      return rules.includes(address) && rules.split(`-default/${name}/udp/dns__10.240.`).length > 2;
+    };
+    for (const node of site.nodes)
+      await waitFor(`kube-proxy on ${node.name}`, () => hasRules(node));
+    await internet.client.reach(address);
+    return address;
+  };
+  const addresses = { Cluster: await publish('Cluster'), Local: await publish('Local') };
+  const { client } = internet;
+  const podAddress = pod?.address ?? '';
+  return {
+    profile,
+    cluster,
+    ledger,
+    relays,
+    site,
+    client,
+    controllers,
+    firewall,
+    addresses,
+    podAddress,
+  };
+}
+
+/** The nodes that the router's kernel sends this address to. */
+export async function nextHops({ router, nodes }: Site, address: string): Promise<string[]> {
+  const route = await router.host.ip(`route show ${address}`);
+  return nodes.filter((node) => route.includes(`via ${node.address} `)).map(({ name }) => name);
+}
+
+export async function whenAnnouncedByAll(site: Site, address: string): Promise<void> {
+  const isAnnounced = async (): Promise<boolean> =>
+    (await nextHops(site, address)).length === site.nodes.length;
+  await waitFor(`every node to announce ${address}`, isAnnounced, { timeoutMs: 100_000 });
+}
+
+export function leaderOf({ controllers }: Arena): Promise<Daemon> {
+  return waitFor('a leader', async () => {
+    const leading = await Promise.all(controllers.map((each) => each.metric('fairlead_leader')));
+    return leading.filter(Boolean).length === 1 && controllers[leading.indexOf(1)];
+  });
+}

@@ -1,0 +1,125 @@
+import { services, type Service } from '../../../src/kube/builtin.ts';
+import { keyOf } from '../../../src/kube/resource.ts';
+import type { Opening } from '../../../src/metal/firewall/opening.ts';
+import { ledgerStates, publicAddresses } from '../../../src/metal/ledger/schema.ts';
+import type { MemoryServer, Revision } from '../memory-server.ts';
+import type { Stage } from '../stage.ts';
+
+// The audit reads objects by itself: with the product's readers it would share their mistakes.
+
+export const shownAddress = (service: Service | undefined): string | undefined =>
+  service?.status?.loadBalancer?.ingress?.[0]?.ip;
+
+export const isOurs = ({ spec }: Service): boolean =>
+  spec?.type === 'LoadBalancer' && !spec.loadBalancerClass;
+
+export function passagesOf({ address, uid, ports, sources = ['anyone'] }: Opening): string[] {
+  return ports.flatMap((port) =>
+    sources.map((from) => `${address} ${port} from ${from} for ${uid}`),
+  );
+}
+
+export function passagesAskedBy(service: Service): string[] {
+  const address = shownAddress(service);
+  if (!address) return [];
+  const { ports = [], loadBalancerSourceRanges: sources } = service.spec ?? {};
+  return passagesOf({
+    address,
+    uid: service.metadata.uid,
+    ports: ports.map(({ protocol = '', port }) => `${protocol.toLowerCase()}/${port}`),
+    sources,
+  });
+}
+
+/**
+ * The invariants that hold at every moment. A firewall's caches may lag by any amount, so it is
+ * judged by all that was ever true; `unsettled` judges it by the present.
+ */
+export class Audit {
+  /** The UIDs of Services whose status a tenant wrote. */
+  readonly forged = new Set<string>();
+  /** Addresses that a member claimed after their record was lost, before it knew of the rebuild. */
+  readonly contested = new Set<string>();
+  readonly #lost = new Set<string>();
+  readonly #asked = new Set<string>();
+  readonly #granted = new Set<string>();
+  readonly #reserved = new Set<string>();
+  readonly #givenUp = new Set<string>();
+
+  constructor(
+    private readonly stage: Stage,
+    private readonly clusters: readonly MemoryServer[],
+    ledger: MemoryServer,
+  ) {
+    for (const cluster of clusters) {
+      cluster.follow(services, (revision) => this.#serviceChanged(cluster.name, revision));
+    }
+    ledger.follow(publicAddresses, ({ type, object: { metadata, spec } }) => {
+      const { holder, reservation } = spec;
+      if (type === 'DELETED' && holder) this.#lost.add(metadata.name);
+      const isLate = holder?.epoch && holder.epoch !== ledger.list(ledgerStates)[0]?.spec.epoch;
+      if (type === 'ADDED' && isLate && this.#lost.has(metadata.name))
+        this.contested.add(metadata.name);
+      if (holder) this.#granted.add(`${metadata.name} ${holder.cluster} ${holder.uid}`);
+      if (reservation) {
+        this.#reserved.add(
+          `${metadata.name} ${reservation.cluster} ${reservation.namespace ?? ''}`,
+        );
+      }
+    });
+  }
+
+  firewallChanged(
+    cluster: MemoryServer,
+    before: readonly Opening[],
+    after: readonly Opening[],
+  ): void {
+    for (const opening of after) {
+      const { address, uid } = opening;
+      const stray = passagesOf(opening).find((passage) => !this.#asked.has(passage));
+      if (stray) this.stage.fail(`open unasked: ${stray}`);
+      if (!this.#granted.has(`${address} ${cluster.name} ${uid}`)) {
+        this.stage.fail(`open unasked: the ledger never gave ${address} to ${uid}`);
+      }
+    }
+    for (const { address, uid } of before) {
+      const stays = after.some((each) => each.address === address);
+      if (
+        !stays &&
+        !this.contested.has(address) &&
+        !this.#givenUp.has(`${address} ${uid}`) &&
+        !this.forged.has(uid)
+      ) {
+        this.stage.fail(`closed in use: ${address} of ${uid}`);
+      }
+    }
+  }
+
+  #serviceChanged(cluster: string, { type, object, previous }: Revision<Service>): void {
+    const { uid, namespace = '' } = object.metadata;
+    const label = `${cluster}/${keyOf(object.metadata)}`;
+    const before = shownAddress(previous);
+    const address = type === 'DELETED' ? undefined : shownAddress(object);
+    for (const passage of passagesAskedBy(object)) this.#asked.add(passage);
+    if (before && before !== address) this.#givenUp.add(`${before} ${uid}`);
+    if (type === 'DELETED' || before === address || this.forged.has(uid)) return;
+
+    if (!isOurs(object)) {
+      if (address) this.stage.fail(`not ours: ${label} got ${address}`);
+      return;
+    }
+    const askedToMove =
+      address === object.spec?.loadBalancerIP &&
+      this.#reserved.has(`${address ?? ''} ${cluster} ${namespace}`);
+    if (before && !askedToMove) {
+      this.stage.fail(`renumbered: ${label} went from ${before} to ${address ?? 'none'}`);
+    }
+    const twin = this.clusters
+      .flatMap((each) => each.list(services))
+      .filter(({ metadata }) => metadata.uid !== uid && !this.forged.has(metadata.uid))
+      .find((each) => shownAddress(each) === address);
+    if (address && twin && !this.contested.has(address)) {
+      this.stage.fail(`two holders: ${address} is with ${uid} (${label}) and ${twin.metadata.uid}`);
+    }
+  }
+}

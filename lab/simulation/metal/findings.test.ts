@@ -1,0 +1,104 @@
+// The orders of events in which the simulation broke an invariant, set up directly.
+import { beforeEach, expect, it } from 'vitest';
+import { namespaces, services } from '../../../src/kube/builtin.ts';
+import { systemClock } from '../../../src/kube/clock.ts';
+import { createLogger } from '../../../src/kube/log.ts';
+import {
+  addressPools,
+  ledgerMembers,
+  ledgerStates,
+  publicAddresses,
+} from '../../../src/metal/ledger/schema.ts';
+import { Books } from '../../../src/metal/service/books.ts';
+import { Membership } from '../../../src/metal/service/membership.ts';
+import { planAddress } from '../../../src/metal/service/plan.ts';
+import { directApi } from '../direct-api.ts';
+import { MemoryServer } from '../memory-server.ts';
+
+const settings = {
+  clusterName: 'east',
+  services: { className: 'fairlead.dev/metal', classless: true },
+  projectLabel: 'project',
+};
+const ip = '203.0.113.1';
+let server;
+let service;
+let record;
+
+/** Caches that hear of nothing from now on. */
+const readBooks = () => Books.read(settings, directApi(server), directApi(server), systemClock);
+const showAddress = () =>
+  server.patch(
+    services,
+    service,
+    { status: { loadBalancer: { ingress: [{ ip }] } } },
+    { subresource: 'status' },
+  );
+
+async function reportedEpoch(books, isAssigning = false) {
+  const membership = new Membership(
+    books,
+    directApi(server),
+    createLogger('silent'),
+    () => isAssigning,
+  );
+  await membership
+    .report(new AbortController().signal)
+    .catch((error) => expect(error.message).toMatch(/behind/));
+  return server.get(ledgerMembers, { name: 'east' }).status?.reportedEpoch;
+}
+
+beforeEach(() => {
+  server = new MemoryServer('east', systemClock);
+  const clusterUID = server.create(namespaces, { metadata: { name: 'kube-system' } }).metadata.uid;
+  server.create(addressPools, {
+    metadata: { name: 'public' },
+    spec: { addresses: ['203.0.113.0/29'] },
+  });
+  server.create(ledgerMembers, { metadata: { name: 'east' } });
+  server.create(ledgerStates, { metadata: { name: 'fairlead' }, spec: { epoch: 'second' } });
+  const name = { namespace: 'shop', name: 'web' };
+  service = {
+    ...name,
+    uid: server.create(services, { metadata: name, spec: { type: 'LoadBalancer' } }).metadata.uid,
+  };
+  const holder = { cluster: 'east', clusterUID, ...service };
+  record = server.create(publicAddresses, { metadata: { name: ip }, spec: { holder } }).metadata;
+});
+
+it('a member reports to a rebuilt ledger once it holds what it shows', async () => {
+  showAddress();
+  expect(await reportedEpoch(await readBooks())).toBe('second');
+});
+
+it('it does not report while its cache has a record that the ledger lost', async () => {
+  showAddress();
+  const books = await readBooks();
+  server.delete(publicAddresses, record);
+  expect(await reportedEpoch(books)).toBeUndefined();
+});
+
+it('it does not report while an address is on its way to a status', async () => {
+  server.delete(publicAddresses, record);
+  expect(await reportedEpoch(await readBooks(), true)).toBeUndefined();
+});
+
+it('it does not report while its cache lacks an address that a Service shows', async () => {
+  server.delete(publicAddresses, record);
+  const books = await readBooks();
+  showAddress();
+  expect(await reportedEpoch(books)).toBeUndefined();
+});
+
+it('a Service does not move to a reserved address that has left the pools', async () => {
+  showAddress();
+  const spec = { reservation: { cluster: 'east', namespace: 'shop' } };
+  server.create(publicAddresses, { metadata: { name: '192.0.2.1' }, spec });
+  server.patch(services, service, { spec: { loadBalancerIP: '192.0.2.1' } });
+  const books = await readBooks();
+  const view = books.services.get('shop/web');
+  expect(planAddress(view, books.situationOf(view))).toMatchObject({
+    address: ip,
+    problem: { reason: 'ReservationOutsidePools' },
+  });
+});

@@ -1,0 +1,68 @@
+import { namespaces } from '../../../src/kube/builtin.ts';
+import type { Runtime } from '../../../src/kube/runtime.ts';
+import type { Opening, Refusal } from '../../../src/metal/firewall/opening.ts';
+import { Policy, watchPolicy } from '../../../src/metal/firewall/policy.ts';
+import { ledgerMembers } from '../../../src/metal/ledger/schema.ts';
+import { createMetalProvider } from '../../../src/metal/provider.ts';
+import type { MemoryServer } from '../memory-server.ts';
+import type { Stage } from '../stage.ts';
+import type { Audit } from './audit.ts';
+
+export const tenants = ['red', 'blue'] as const;
+
+/** A cluster of the shared ledger, with its controller and its firewall's policy. */
+export class Member {
+  /** What the kernel has, which outlives the firewall process. */
+  open: Opening[] = [];
+  refusals = new Map<string, Refusal>();
+
+  constructor(
+    stage: Stage,
+    readonly server: MemoryServer,
+    private readonly ledger: MemoryServer,
+    private readonly audit: Audit,
+    private readonly upkeep: boolean,
+  ) {
+    for (const name of ['kube-system', ...tenants])
+      server.create(namespaces, { metadata: { name } });
+    ledger.create(ledgerMembers, { metadata: { name: server.name } });
+    stage.keepRunning(`${server.name}-controller`, (process) =>
+      this.#runController(process.runtime(server, ledger)),
+    );
+    stage.keepRunning(`${server.name}-firewall`, (process) =>
+      this.#runFirewall(process.runtime(server, ledger)),
+    );
+  }
+
+  async #runController(runtime: Runtime): Promise<void> {
+    const provider = createMetalProvider({
+      clusterName: this.server.name,
+      services: { className: 'fairlead.dev/metal', classless: true },
+      projectLabel: 'project',
+      ledgerKubeconfig: this.ledger.name,
+      upkeep: this.upkeep,
+      retentionMs: 20_000,
+      heartbeatMs: 600_000,
+    });
+    await (await provider.start(runtime)).lead(runtime.signal);
+  }
+
+  async #runFirewall(runtime: Runtime): Promise<void> {
+    const ledger = runtime.otherCluster('ledger', { kubeconfig: this.ledger.name });
+    const stores = watchPolicy(this.server.name, runtime, ledger);
+    const policy: Policy = new Policy(stores, this.open, () =>
+      runtime.clock.after(1, () => {
+        const { before, after } = policy.settle();
+        this.open = [...policy.openings.values()];
+        this.audit.firewallChanged(this.server, before, after);
+      }),
+    );
+    this.refusals = policy.refusals;
+    await Promise.all(
+      [stores.requests, stores.titles, stores.pools].map(async (store) => {
+        await store?.whenSynced(runtime.signal);
+        policy.touchAll();
+      }),
+    );
+  }
+}

@@ -1,0 +1,79 @@
+import type { Patch } from '../../../src/kube/api.ts';
+import { services, type Service } from '../../../src/kube/builtin.ts';
+import { keyOf } from '../../../src/kube/resource.ts';
+import type { Dice } from '../dice.ts';
+import type { MemoryServer } from '../memory-server.ts';
+import type { World } from '../run.ts';
+import { tenants } from './member.ts';
+
+type Spec = NonNullable<Service['spec']>;
+
+const somePorts = (dice: Dice): Spec['ports'] => [
+  { protocol: 'TCP', port: 1 + dice.below(999) },
+  ...(dice.chance(0.3) ? [{ protocol: 'UDP', port: 53 }] : []),
+];
+
+/** What the users of the clusters do to their Services. `wish` names an address to ask for. */
+export function tenantMoves(
+  clusters: readonly MemoryServer[],
+  wish: (dice: Dice) => string,
+): World['moves'] {
+  const onService =
+    (action: (server: MemoryServer, service: Service, dice: Dice) => unknown) =>
+    (dice: Dice): string => {
+      const server = dice.pick(clusters);
+      const service = server && dice.pick(server.list(services));
+      if (!service) return 'nothing';
+      action(server, service, dice);
+      return `${server.name}/${keyOf(service.metadata)}`;
+    };
+  const edit = (patch: (service: Service, dice: Dice) => Patch): ((dice: Dice) => string) =>
+    onService((server, service, dice) =>
+      server.patch(services, service.metadata, patch(service, dice)),
+    );
+  const create = (dice: Dice): string => {
+    const server = dice.pick(clusters);
+    const metadata = { namespace: dice.pick(tenants), name: `s${dice.below(4)}` };
+    if (!server || server.get(services, metadata)) return 'nothing';
+    const spec = {
+      type: 'LoadBalancer',
+      ports: somePorts(dice),
+      loadBalancerIP: dice.chance(0.15) ? wish(dice) : undefined,
+      loadBalancerClass: dice.chance(0.05) ? 'example.com/other' : undefined,
+    };
+    server.create(services, { metadata, spec });
+    return `${server.name}/${keyOf(metadata)} ${JSON.stringify(spec)}`;
+  };
+
+  return [
+    ...Array.from({ length: 5 }, () => ['create', create] as const),
+    ['delete', onService((server, { metadata }) => server.delete(services, metadata))],
+    [
+      'restore from a backup',
+      onService((server, { metadata, spec }) => {
+        server.delete(services, metadata);
+        server.create(services, { metadata, spec });
+      }),
+    ],
+    [
+      'change the type',
+      edit(({ spec }) => ({
+        spec: { type: spec?.type === 'NodePort' ? 'LoadBalancer' : 'NodePort' },
+      })),
+    ],
+    [
+      'blank the address',
+      edit(() => ({ metadata: { annotations: null }, spec: { loadBalancerIP: null } })),
+    ],
+    ['ask for an address', edit((_, dice) => ({ spec: { loadBalancerIP: wish(dice) } }))],
+    ['change the ports', edit((_, dice) => ({ spec: { ports: somePorts(dice) } }))],
+    [
+      'change the sources',
+      edit((_, dice) => ({
+        spec: {
+          loadBalancerSourceRanges: dice.chance(0.3) ? null : [`10.${dice.below(256)}.0.0/16`],
+        },
+      })),
+    ],
+  ];
+}

@@ -1,0 +1,184 @@
+import { services, type Service } from '../../../src/kube/builtin.ts';
+import { UsageError } from '../../../src/kube/errors.ts';
+import { reserve, unreserve } from '../../../src/metal/ledger/reservations.ts';
+import {
+  addressPools,
+  ledgerStateName,
+  ledgerStates,
+  publicAddresses,
+} from '../../../src/metal/ledger/schema.ts';
+import type { Dice } from '../dice.ts';
+import { directApi } from '../direct-api.ts';
+import type { MemoryServer } from '../memory-server.ts';
+import type { World } from '../run.ts';
+import type { Stage } from '../stage.ts';
+import { Audit, isOurs, passagesAskedBy, passagesOf, shownAddress } from './audit.ts';
+import { Member, tenants } from './member.ts';
+import { tenantMoves } from './tenant.ts';
+
+/** Fewer than the Services, so that addresses run out and are used again. */
+const addresses = Array.from({ length: 8 }, (_, host) => `203.0.113.${host}`);
+const refusalOf = (error: unknown): string => {
+  if (error instanceof UsageError) return error.message;
+  throw error;
+};
+
+/** Two clusters that share a small pool through a ledger. */
+export class MetalWorld implements World {
+  readonly moves: World['moves'];
+  readonly #ledger: MemoryServer;
+  readonly #clusters: readonly [MemoryServer, MemoryServer];
+  readonly #members: Member[];
+  readonly #audit: Audit;
+  #lostRecords = false;
+
+  constructor(private readonly stage: Stage) {
+    const ledger = (this.#ledger = stage.addServer('ledger'));
+    this.#clusters = [stage.addServer('east'), stage.addServer('west')];
+    this.#audit = new Audit(stage, this.#clusters, ledger);
+    this.#members = this.#clusters.map(
+      (server, index) => new Member(stage, server, ledger, this.#audit, index === 0),
+    );
+    const spec = { addresses: ['203.0.113.0/29'], communities: ['65000:1'] };
+    ledger.create(addressPools, { metadata: { name: 'public' }, spec });
+    // After a loss of records a forger may be the first to report: a conflict for an operator.
+    const trouble = stage.dice.pick(['none', 'forgery', 'loss']);
+    this.moves = [
+      ...tenantMoves(this.#clusters, (dice) => this.#wish(dice)),
+      ['reserve', (dice) => this.#reserve(dice)],
+      ['unreserve', (dice) => this.#unreserve(dice.pick(addresses) ?? '')],
+      ['resize the pool', (dice) => this.#setPool(dice.pick(['203.0.113.0/30', '203.0.113.0/29']))],
+      ['rebuild the ledger', (dice) => this.#rebuild(dice, trouble === 'loss')],
+      ['forge a status', (dice) => trouble === 'forgery' && this.#forge(dice)],
+    ];
+  }
+
+  /** An address whose record vanished stays out of use for an hour and a half at most. */
+  patienceMs(): number {
+    return this.#lostRecords ? 100 * 60_000 : 120_000;
+  }
+
+  unsettled(): string | undefined {
+    const records = this.#ledger.list(publicAddresses);
+    const all = this.#clusters.flatMap((server) => server.list(services));
+    const holds = ({ metadata }: Service, address?: string): boolean =>
+      records.some(
+        (each) => each.metadata.name === address && each.spec.holder?.uid === metadata.uid,
+      );
+
+    for (const { metadata, spec } of records) {
+      const holder = all.find((each) => each.metadata.uid === spec.holder?.uid);
+      if (!spec.holder && !spec.reservation) return `the release of ${metadata.name} never expires`;
+      // It keeps its own address, to come back to when the forgery is undone.
+      if (holder && this.#audit.forged.has(holder.metadata.uid)) continue;
+      if (spec.holder && shownAddress(holder) !== metadata.name) {
+        return `${metadata.name} is held for ${spec.holder.uid}, which does not show it`;
+      }
+    }
+    const size = this.#pool().spec.addresses[0]?.endsWith('/30') ? 4 : 8;
+    const pooled = addresses.slice(0, size);
+    const taken = [...records.map(({ metadata }) => metadata.name), ...all.map(shownAddress)];
+    const free = pooled.find((address) => !taken.includes(address));
+    for (const service of all.filter(isOurs)) {
+      const { uid } = service.metadata;
+      const address = shownAddress(service);
+      const reason = service.status?.conditions?.[0]?.reason;
+      if (this.#audit.forged.has(uid)) continue;
+      if (reason === 'AddressConflict' && this.#audit.contested.has(address ?? '')) continue;
+      if (address && !holds(service, address)) return `${uid} shows ${address} without holding it`;
+      if (address) continue;
+      const isRefused =
+        service.spec?.loadBalancerIP &&
+        /^(AddressNotReserved|AddressInUse|ReservationOutsidePools)$/.test(reason ?? '');
+      if (!isRefused && (reason !== 'PoolExhausted' || free)) {
+        return `${uid} waits (${reason ?? 'with no reason'}), and ${free ?? 'nothing'} is free`;
+      }
+    }
+    for (const { server, open, refusals } of this.#members) {
+      const entitled = server
+        .list(services)
+        .filter((service) => holds(service, shownAddress(service)))
+        // One that was given out as it left the pool is never opened, and the firewall says why.
+        .filter((service) => {
+          const address = shownAddress(service) ?? '';
+          return pooled.includes(address) || refusals.get(address) !== 'OutsidePools';
+        });
+      const wanted = entitled.flatMap(passagesAskedBy);
+      const found = open.flatMap(passagesOf);
+      const extra = found.find((each) => !wanted.includes(each));
+      const missing = wanted.find((each) => !found.includes(each));
+      if (extra ?? missing) return `${extra ?? missing ?? ''} is ${extra ? 'open' : 'closed'}`;
+    }
+    return undefined;
+  }
+
+  async deleteAll(): Promise<void> {
+    for (const server of this.#clusters) {
+      for (const { metadata } of server.list(services)) server.delete(services, metadata);
+    }
+    for (const address of addresses) await this.#unreserve(address);
+  }
+
+  #pool(): NonNullable<typeof addressPools.objectType> {
+    const [pool] = this.#ledger.list(addressPools);
+    if (!pool) throw new Error('the pool is gone');
+    return pool;
+  }
+
+  #setPool(range: string): string {
+    this.#ledger.patch(addressPools, this.#pool().metadata, { spec: { addresses: [range] } });
+    return range;
+  }
+
+  #wish(dice: Dice): string {
+    const reserved = this.#ledger.list(publicAddresses).filter(({ spec }) => spec.reservation);
+    return (dice.chance(0.8) && dice.pick(reserved)?.metadata.name) || (dice.pick(addresses) ?? '');
+  }
+
+  #reserve(dice: Dice): Promise<string> {
+    const reservation = { cluster: dice.pick(this.#clusters).name, namespace: dice.pick(tenants) };
+    const wish = { address: dice.pick(addresses) };
+    // With records missing, an operator could reserve what is in use: a conflict, and no fault.
+    const isUnrecorded =
+      this.#lostRecords && !this.#ledger.get(publicAddresses, { name: wish.address ?? '' });
+    if (isUnrecorded) return Promise.resolve('nothing');
+    return reserve(directApi(this.#ledger), wish, reservation, this.stage.timeline).then(
+      (address) => `${address} ${JSON.stringify(reservation)}`,
+      refusalOf,
+    );
+  }
+
+  #unreserve(address: string): Promise<string> {
+    return unreserve(directApi(this.#ledger), address, this.stage.timeline).then(
+      () => address,
+      refusalOf,
+    );
+  }
+
+  #rebuild(dice: Dice, losing: boolean): string {
+    const ledger = this.#ledger;
+    const lost = ledger.list(publicAddresses).filter(() => losing && dice.chance(0.7));
+    const spec = {
+      epoch: `e${ledger.history.length}`,
+      members: this.#clusters.map(({ name }) => name),
+    };
+    const state = ledger.get(ledgerStates, { name: ledgerStateName });
+    if (state) ledger.replace(ledgerStates, { ...state, spec });
+    else ledger.create(ledgerStates, { metadata: { name: ledgerStateName }, spec });
+    for (const { metadata } of lost) ledger.delete(publicAddresses, metadata);
+    this.#lostRecords ||= lost.length > 0;
+    return `after losing [${lost.map(({ metadata }) => metadata.name).join(', ')}]`;
+  }
+
+  /** The administrator of one cluster claims an address of the other. */
+  #forge(dice: Dice): string {
+    const [east, west] = this.#clusters;
+    const ip = shownAddress(dice.pick(east.list(services)));
+    const forger = dice.pick(west.list(services).filter(isOurs));
+    if (!ip || !forger) return 'nothing';
+    this.#audit.forged.add(forger.metadata.uid);
+    const status = { loadBalancer: { ingress: [{ ip }] } };
+    west.patch(services, forger.metadata, { status }, { subresource: 'status' });
+    return `${forger.metadata.uid} ${ip}`;
+  }
+}

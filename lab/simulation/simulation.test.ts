@@ -1,0 +1,147 @@
+import { afterEach, describe, expect, it, vi } from 'vitest';
+import * as membership from '../../src/aws/binding/membership.ts';
+import * as tracking from '../../src/aws/binding/tracking.ts';
+import * as controlPlaneTargets from '../../src/hetzner/control-plane/plan-targets.ts';
+import * as hetznerTargets from '../../src/hetzner/balancer/targets.ts';
+import * as opening from '../../src/metal/firewall/opening.ts';
+import * as records from '../../src/metal/ledger/records.ts';
+import { publicAddresses } from '../../src/metal/ledger/schema.ts';
+import * as plan from '../../src/metal/service/plan.ts';
+import * as difference from '../../src/targets/difference.ts';
+import { play, search } from './run.ts';
+import { worlds } from './worlds.ts';
+
+/** Replaces one function of the product. `faulty` also gets the real one. */
+function plant(owner, name: string, faulty) {
+  const real = owner[name];
+  vi.spyOn(owner, name).mockImplementation(function (...args) {
+    return faulty((...given) => real.apply(this, given), ...args);
+  });
+}
+
+vi.setConfig({ testTimeout: 180_000 });
+afterEach(() => vi.restoreAllMocks());
+
+describe.each(Object.entries(worlds))('%s', (_, world) => {
+  it('keeps every invariant', async () => {
+    const { failure } = await search(world, { seed: 1, steps: 4000 });
+    expect(failure?.violation, failure?.story().slice(-40).join('\n')).toBeUndefined();
+  });
+
+  it('tells the same story for the same script', async () => {
+    const script = {
+      seed: 7,
+      climate: { slow: 0.1, faulty: 0.1, fatal: 0.002 },
+      moves: Array.from({ length: 20 }, (_, seed) => ({ seed, pauseMs: 500 })),
+    };
+    // The AWS stand-in makes up IDs, which nothing depends on.
+    const tell = async () =>
+      (await play(world, script))
+        .story()
+        .join('\n')
+        .replace(/[\da-f]{16,}/g, 'ID');
+    const story = await tell();
+    expect(story).toContain('reply lost');
+    expect(await tell()).toBe(story);
+  });
+});
+
+const plants = [
+  [
+    'a claim that overwrites the record of another',
+    'metal',
+    /two holders|closed in use/,
+    () =>
+      plant(records, 'claimAddress', (real, api, name, seen, spec) =>
+        real(api, name, seen, spec).catch(() => api.patch(publicAddresses, { name }, { spec })),
+      ),
+  ],
+  [
+    'a new address for a Service whose field was blanked',
+    'metal',
+    /renumbered/,
+    () =>
+      plant(plan, 'planAddress', (real, service, situation) =>
+        service.specAddress
+          ? real(service, situation)
+          : real({ ...service, address: undefined }, { ...situation, held: [] }),
+      ),
+  ],
+  [
+    'a firewall that believes a status',
+    'metal',
+    /open unasked/,
+    () => plant(opening, 'planOpening', (_, { requests }) => ({ opening: requests[0] })),
+  ],
+  [
+    'a firewall that closes when it has not heard from the ledger',
+    'metal',
+    /closed in use/,
+    () => plant(opening, 'planOpening', (real, facts) => real({ ...facts, previous: undefined })),
+  ],
+  [
+    'an address that is not freed when its Service is gone',
+    'metal',
+    /is held for .* which does not show it/,
+    () =>
+      plant(plan, 'planReleases', (real, service, held) => (service ? real(service, held) : [])),
+  ],
+  [
+    'a shared group that is treated as our own',
+    'aws',
+    /foreign target removed/,
+    () =>
+      plant(membership.Membership.prototype, 'plan', (real, binding, ...rest) =>
+        real({ ...binding, spec: { ...binding.spec, multiClusterTargetGroup: false } }, ...rest),
+      ),
+  ],
+  [
+    'removing before adding',
+    'aws',
+    /group emptied/,
+    () =>
+      plant(difference, 'nextStep', (real, given) => ({
+        ...real(given),
+        replaced: given.leaving,
+        held: [],
+      })),
+  ],
+  [
+    'a ConfigMap that outlives its binding',
+    'aws',
+    /ConfigMap .* is still there/,
+    () => plant(tracking.Tracking.prototype, 'remove', () => Promise.resolve()),
+  ],
+  [
+    'every target of a control plane taken for ours',
+    'hetzner',
+    /foreign target removed/,
+    () =>
+      plant(controlPlaneTargets, 'planTargets', (real, cluster, ...rest) => {
+        const targets = new Proxy(cluster.ownership.targets, {
+          get: (known, key) => known[key] ?? 'gone',
+        });
+        return real({ ...cluster, ownership: { ...cluster.ownership, targets } }, ...rest);
+      }),
+  ],
+  [
+    'one family detached before the other is attached',
+    'hetzner',
+    /balancer emptied/,
+    () =>
+      plant(hetznerTargets, 'orderMoves', (real, balancer, attach, detach, ...rest) =>
+        real(
+          balancer,
+          detach.length > 0 ? [] : attach,
+          detach.map((each) => ({ ...each, urgent: true, successors: [] })),
+          ...rest,
+        ),
+      ),
+  ],
+] as const;
+
+it.each(plants)('catches %s', async (_, world, violation, plantIt) => {
+  plantIt();
+  const { failure } = await search(worlds[world], { seed: 1, steps: 200_000 });
+  expect(failure?.violation).toMatch(violation);
+});
