@@ -3,7 +3,7 @@ import { beforeAll, expect, it } from 'vitest';
 import { addApp } from '../../lab/aws/app.ts';
 import { AwsSite, originalBindingCrd, quickFlags, startAwsSite } from '../../lab/aws/site.ts';
 import { ownCrds, startCluster } from '../../lab/cluster/cluster.ts';
-import { removePod } from '../../lab/cluster/kubelet.ts';
+import { removePod, setNodeCondition } from '../../lab/cluster/kubelet.ts';
 import { Lab } from '../../lab/lab.ts';
 import { targetGroupBindings } from '../../src/aws/binding/resource.ts';
 import { configMaps, leases, pods } from '../../src/kube/builtin.ts';
@@ -289,4 +289,42 @@ it('removes a shared target whose registration was its last act before a kill', 
   await removePod(site.cluster, shared.pod('brief'));
   await controller.start();
   await targetsBecome(shared, ...before);
+});
+
+it('obeys the flags for limits, rules, interfaces, deadlines and nodes of unknown state', async () => {
+  await controller.stop();
+  const app = await addApp(site, 'flags');
+  const tagged = (more) => site.addSecurityGroup({ 'kubernetes.io/cluster/lab': 'owned', ...more });
+  const machine = await site.addMachine('flags-2', {
+    securityGroups: [tagged({ role: 'targets' }), tagged({})],
+  });
+  for (const name of ['a', 'b', 'c'])
+    await app.addPod(name, { node: machine.name, address: machine.nextAddress() });
+  const stray = addStray(app, '10.0.202.1');
+  app.group.healthOf = (id) => (id === '10.0.202.1' ? 'healthy' : 'unhealthy');
+  await app.bind({ networking: from(balancer, 80, 90) });
+
+  const lost = await addApp(site, 'flags-lost');
+  await setNodeCondition(site.cluster, lost.machine.name, 'Ready', 'Unknown');
+  addStray(lost, (await lost.addPod('a', { gated: true })).split(':')[0]);
+  await lost.bind();
+
+  await controller.start([
+    '--max-targets-per-target-group=2',
+    '--disable-restricted-sg-rules',
+    '--service-target-eni-security-group-tags=role=targets',
+    '--aws-handover-deadline=500ms',
+    '--feature-gates=EndpointsFailOpen=false',
+  ]);
+  await eventually(async () =>
+    expect((await app.ready())?.message).toContain('1 of 3 targets do not fit'),
+  );
+  expect(app.group.targets()).toHaveLength(2);
+  expect(app.group.targets()).not.toContain(stray);
+  expect(machine.securityGroup.rules).toMatchObject([
+    { from: 80, to: 80 },
+    { from: 90, to: 90 },
+  ]);
+  await stateBecomes(lost, 'NoTargets');
+  await targetsBecome(lost);
 });

@@ -1,6 +1,6 @@
 import { EventEmitter, once } from 'node:events';
 import { sleep } from '../../kube/clock.ts';
-import { messageOf } from '../../kube/errors.ts';
+import { hasStatus, messageOf } from '../../kube/errors.ts';
 import type { KubeObject, Resource } from '../../kube/resource.ts';
 import type { Runtime } from '../../kube/runtime.ts';
 import { type Policy, targetGroupPolicies, viewPolicy } from './policy.ts';
@@ -52,7 +52,8 @@ export class Installation {
     const { clock, log, signal } = this.runtime;
     while (!signal.aborted && !(this.#policies && this.keepsCounts)) {
       try {
-        if (!this.keepsCounts) await this.#checkCrd();
+        if (!this.keepsCounts)
+          await this.#checkCrd().catch((error: unknown) => this.#assumeOwnCrd(error));
         if (!this.#policies) await this.#watchPolicies();
         this.synced = true;
         this.#events.emit('synced');
@@ -80,6 +81,16 @@ export class Installation {
       : 'the TargetGroupBinding CRD is not installed';
     if (notice !== this.#lastNotice) log.warn(notice);
     this.#lastNotice = notice;
+  }
+
+  /** The right to read the CRD serves only a notice, so traffic must not wait for it. */
+  #assumeOwnCrd(error: unknown): void {
+    if (!hasStatus(error, 403)) throw error;
+    this.runtime.log.warn(
+      { error: error.message },
+      'cannot tell whose TargetGroupBinding CRD is installed',
+    );
+    this.keepsCounts = true;
   }
 
   async #watchPolicies(): Promise<void> {
