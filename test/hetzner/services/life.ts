@@ -199,5 +199,7 @@ export function lifeTests(site) {
     const blind = await site.json(['explain', 'service/shop'], { env: { HCLOUD_TOKEN_FILE: '' } });
     expect(blind.code).toBe(0);
     expect(hopsOf(blind.path).join('\n')).toMatch(/ok address 198\.18\..*\nunknown .*no token/);
+    // It selects every node, and would take part in the tests that add some.
+    await site.cluster.kubectl(['delete', 'service', 'shop']);
   });
 }

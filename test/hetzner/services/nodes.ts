@@ -94,6 +94,7 @@ export function nodeTests(site) {
       .poll(() => web.events())
       .toMatch(/Warning MaxTargetsReached: Type lb11 takes 25 targets/);
     await expect.poll(() => web.ingress()).toHaveLength(2);
+    await expect.poll(async () => (await web.events()).match(/Attach server/g)).toHaveLength(25);
     await site.settle();
     const writes = await site.controller.writes();
     await site.settle();
