@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import type { Instance, NetworkInterface, Subnet, Vpc } from '@aws-sdk/client-ec2';
 import type { TargetGroup as GroupDescription } from '@aws-sdk/client-elastic-load-balancing-v2';
 import type { Policy } from './iam.ts';
@@ -31,8 +30,9 @@ export interface Role {
   policy: Policy;
 }
 
+/** From `Math.random`, which the simulation seeds. */
 export const randomHex = (length: number): string =>
-  randomBytes(length).toString('hex').slice(0, length);
+  Array.from({ length }, () => Math.floor(Math.random() * 16).toString(16)).join('');
 
 /** Everything that one AWS account holds. Tests change it directly to act out of band. */
 export class Account {

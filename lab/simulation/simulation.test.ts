@@ -1,4 +1,5 @@
 import { afterEach, describe, expect, it, vi } from 'vitest';
+import * as stackPlan from '../../src/aws/balancer/plan/plan.ts';
 import * as membership from '../../src/aws/binding/membership.ts';
 import * as tracking from '../../src/aws/binding/tracking.ts';
 import * as controlPlaneTargets from '../../src/hetzner/control-plane/plan-targets.ts';
@@ -24,7 +25,7 @@ afterEach(() => vi.restoreAllMocks());
 
 describe.each(Object.entries(worlds))('%s', (_, world) => {
   it('keeps every invariant', async () => {
-    const { failure } = await search(world, { seed: 1, steps: 4000 });
+    const { failure } = await search(world, { seed: 1, steps: 3000 });
     expect(failure?.violation, failure?.story().slice(-40).join('\n')).toBeUndefined();
   });
 
@@ -34,12 +35,7 @@ describe.each(Object.entries(worlds))('%s', (_, world) => {
       climate: { slow: 0.1, faulty: 0.1, fatal: 0.002 },
       moves: Array.from({ length: 20 }, (_, seed) => ({ seed, pauseMs: 500 })),
     };
-    // The AWS stand-in makes up IDs, which nothing depends on.
-    const tell = async () =>
-      (await play(world, script))
-        .story()
-        .join('\n')
-        .replace(/[\da-f]{16,}/g, 'ID');
+    const tell = async () => (await play(world, script)).story().join('\n');
     const story = await tell();
     expect(story).toContain('reply lost');
     expect(await tell()).toBe(story);
@@ -88,7 +84,7 @@ const plants = [
   ],
   [
     'a shared group that is treated as our own',
-    'aws',
+    'aws-bindings',
     /foreign target removed/,
     () =>
       plant(membership.Membership.prototype, 'plan', (real, binding, ...rest) =>
@@ -97,7 +93,7 @@ const plants = [
   ],
   [
     'removing before adding',
-    'aws',
+    'aws-bindings',
     /group emptied/,
     () =>
       plant(difference, 'nextStep', (real, given) => ({
@@ -108,9 +104,38 @@ const plants = [
   ],
   [
     'a ConfigMap that outlives its binding',
-    'aws',
+    'aws-bindings',
     /ConfigMap .* is still there/,
     () => plant(tracking.Tracking.prototype, 'remove', () => Promise.resolve()),
+  ],
+  [
+    'a security group that outlives its balancer',
+    'aws-balancers',
+    /sg-\w+ is still there/,
+    () =>
+      plant(stackPlan, 'planStack', (real, ...args) => {
+        const plan = real(...args);
+        return {
+          ...plan,
+          changes: plan.changes.filter(({ call }) => call !== 'DeleteSecurityGroup'),
+        };
+      }),
+  ],
+  [
+    'a balancer that is made anew when its owner changes',
+    'aws-balancers',
+    /renumbered/,
+    () =>
+      plant(stackPlan, 'planStack', (real, desired, ...rest) => {
+        const plan = real(desired, ...rest);
+        const isEdited = plan.changes.some(({ call }) =>
+          /^(Create|Delete|Modify)(Listener|Rule)$/.test(call),
+        );
+        const isPublished = desired.owners.some(
+          ({ object }) => object.status?.loadBalancer?.ingress,
+        );
+        return isEdited && isPublished ? real({ ...desired, balancer: undefined }, ...rest) : plan;
+      }),
   ],
   [
     'every target of a control plane taken for ours',

@@ -1,10 +1,12 @@
-import { AwsWorld } from './aws/world.ts';
+import { BalancerWorld } from './aws/balancers.ts';
+import { BindingWorld } from './aws/bindings.ts';
 import { hetznerWorld } from './hetzner/world.ts';
 import { MetalWorld } from './metal/world.ts';
 import type { WorldMaker } from './run.ts';
 
 export const worlds = {
   metal: (stage) => new MetalWorld(stage),
-  aws: (stage) => new AwsWorld(stage),
+  'aws-bindings': (stage) => new BindingWorld(stage),
+  'aws-balancers': (stage) => new BalancerWorld(stage),
   hetzner: hetznerWorld,
 } satisfies Record<string, WorldMaker>;

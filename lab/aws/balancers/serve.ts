@@ -19,7 +19,7 @@ export function serveBalancers({ cloud, account }: AwsStandIn): Balancers {
 export function addTaggedSubnets({
   account,
   vpcId,
-}: AwsStandIn): Record<'public' | 'private', string[]> {
+}: Pick<AwsStandIn, 'account' | 'vpcId'>): Record<'public' | 'private', string[]> {
   const add = (name: string, role: string, first: number): string[] =>
     [...account.zones.keys()].map((zone, index) => {
       const tags = { Name: `${name}-${zone.slice(-1)}`, [`kubernetes.io/role/${role}`]: '1' };

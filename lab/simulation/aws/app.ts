@@ -1,5 +1,12 @@
 import { targetGroupBindings } from '../../../src/aws/binding/resource.ts';
-import { endpointSlices, namespaces, pods, services, type Pod } from '../../../src/kube/builtin.ts';
+import {
+  configMaps,
+  endpointSlices,
+  namespaces,
+  pods,
+  services,
+  type Pod,
+} from '../../../src/kube/builtin.ts';
 import { serviceNameLabel } from '../../../src/targets/endpoints.ts';
 import type { TargetGroup } from '../../aws/target-group.ts';
 import type { Dice } from '../dice.ts';
@@ -22,9 +29,12 @@ export interface AppOptions {
 export class App {
   /** The targets that have at some time been without a ready pod, an endpoint or a binding. */
   readonly onceUnwanted = new Set<string>();
+  /** The targets that a status or a ConfigMap has listed since they, or that list, were last removed. */
+  readonly recorded = new Set<string>();
   readonly #name: { namespace: string; name: string };
   #colour: string = colours[0];
   #hosts = 1;
+  #toggled = false;
 
   constructor(
     private readonly stage: Stage,
@@ -41,6 +51,13 @@ export class App {
       ports: [{ name: 'http', port }],
       endpoints: [],
     });
+    const record = (list = ''): void => list.split(',').forEach((each) => this.recorded.add(each));
+    server.follow(targetGroupBindings, ({ object }) => record(object.status?.ownedTargets));
+    server.follow(configMaps, ({ type, object }) => {
+      if (object.metadata.namespace !== namespace) return;
+      if (type === 'DELETED') this.recorded.clear();
+      record(type === 'DELETED' ? this.binding?.status?.ownedTargets : object.data?.targets);
+    });
     for (const colour of colours) this.#addPod(colour);
     this.bind();
   }
@@ -55,6 +72,11 @@ export class App {
 
   owns(target: string): boolean {
     return target.startsWith(`${this.options.subnet}.`);
+  }
+
+  /** A kill came before the status listed it, and then the group became a shared one. */
+  hasLostTrackOf(target: string): boolean {
+    return this.#toggled && !this.recorded.has(target);
   }
 
   hasReadyPod(target: string): boolean {
@@ -104,6 +126,23 @@ export class App {
     this.#changed([pod]);
   }
 
+  reuseAddress(dice: Dice): void {
+    const pod = dice.pick(this.#pods());
+    if (!pod) return;
+    this.server.delete(pods, pod.metadata);
+    this.#changed([pod]);
+    this.#addPod(dice.pick(colours), pod.status?.podIP);
+  }
+
+  toggleSharing(): void {
+    if (!this.binding) return;
+    const { metadata, spec } = this.binding;
+    this.#toggled = true;
+    this.server.patch(targetGroupBindings, metadata, {
+      spec: { multiClusterTargetGroup: !spec?.multiClusterTargetGroup },
+    });
+  }
+
   flipReadiness(dice: Dice): void {
     const pod = dice.pick(this.#pods());
     if (!pod) return;
@@ -132,14 +171,14 @@ export class App {
     return `${status?.podIP ?? ''}:${this.options.port}`;
   }
 
-  #addPod(colour: string): void {
+  #addPod(colour: string, address?: string): void {
     const { namespace, subnet } = this.options;
     const host = ++this.#hosts;
     const { metadata } = this.server.create(pods, {
       metadata: { namespace, name: `web-${host}`, labels: { colour } },
       spec: { nodeName: 'node', containers: [{ name: 'app' }] },
     });
-    const ip = `${subnet}.${host}`;
+    const ip = address ?? `${subnet}.${host}`;
     const status = { phase: 'Running', podIP: ip, podIPs: [{ ip }] };
     this.#setReady(this.server.patch(pods, metadata, { status }, { subresource: 'status' }), true);
     this.#changed([]);

@@ -1,4 +1,4 @@
-import { services, type Service } from '../../../src/kube/builtin.ts';
+import { services } from '../../../src/kube/builtin.ts';
 import { UsageError } from '../../../src/kube/errors.ts';
 import { reserve, unreserve } from '../../../src/metal/ledger/reservations.ts';
 import {
@@ -6,14 +6,16 @@ import {
   ledgerStateName,
   ledgerStates,
   publicAddresses,
+  type AddressPool,
 } from '../../../src/metal/ledger/schema.ts';
 import type { Dice } from '../dice.ts';
 import { directApi } from '../direct-api.ts';
 import type { MemoryServer } from '../memory-server.ts';
 import type { World } from '../run.ts';
 import type { Stage } from '../stage.ts';
-import { Audit, isOurs, passagesAskedBy, passagesOf, shownAddress } from './audit.ts';
+import { Audit, isOurs, shownAddress } from './audit.ts';
 import { Member, tenants } from './member.ts';
+import { findUnsettled } from './settled.ts';
 import { tenantMoves } from './tenant.ts';
 
 /** Fewer than the Services, so that addresses run out and are used again. */
@@ -59,57 +61,13 @@ export class MetalWorld implements World {
   }
 
   unsettled(): string | undefined {
-    const records = this.#ledger.list(publicAddresses);
-    const all = this.#clusters.flatMap((server) => server.list(services));
-    const holds = ({ metadata }: Service, address?: string): boolean =>
-      records.some(
-        (each) => each.metadata.name === address && each.spec.holder?.uid === metadata.uid,
-      );
-
-    for (const { metadata, spec } of records) {
-      const holder = all.find((each) => each.metadata.uid === spec.holder?.uid);
-      if (!spec.holder && !spec.reservation) return `the release of ${metadata.name} never expires`;
-      // It keeps its own address, to come back to when the forgery is undone.
-      if (holder && this.#audit.forged.has(holder.metadata.uid)) continue;
-      if (spec.holder && shownAddress(holder) !== metadata.name) {
-        return `${metadata.name} is held for ${spec.holder.uid}, which does not show it`;
-      }
-    }
     const size = this.#pool().spec.addresses[0]?.endsWith('/30') ? 4 : 8;
-    const pooled = addresses.slice(0, size);
-    const taken = [...records.map(({ metadata }) => metadata.name), ...all.map(shownAddress)];
-    const free = pooled.find((address) => !taken.includes(address));
-    for (const service of all.filter(isOurs)) {
-      const { uid } = service.metadata;
-      const address = shownAddress(service);
-      const reason = service.status?.conditions?.[0]?.reason;
-      if (this.#audit.forged.has(uid)) continue;
-      if (reason === 'AddressConflict' && this.#audit.contested.has(address ?? '')) continue;
-      if (address && !holds(service, address)) return `${uid} shows ${address} without holding it`;
-      if (address) continue;
-      const isRefused =
-        service.spec?.loadBalancerIP &&
-        /^(AddressNotReserved|AddressInUse|ReservationOutsidePools)$/.test(reason ?? '');
-      if (!isRefused && (reason !== 'PoolExhausted' || free)) {
-        return `${uid} waits (${reason ?? 'with no reason'}), and ${free ?? 'nothing'} is free`;
-      }
-    }
-    for (const { server, open, refusals } of this.#members) {
-      const entitled = server
-        .list(services)
-        .filter((service) => holds(service, shownAddress(service)))
-        // One that was given out as it left the pool is never opened, and the firewall says why.
-        .filter((service) => {
-          const address = shownAddress(service) ?? '';
-          return pooled.includes(address) || refusals.get(address) !== 'OutsidePools';
-        });
-      const wanted = entitled.flatMap(passagesAskedBy);
-      const found = open.flatMap(passagesOf);
-      const extra = found.find((each) => !wanted.includes(each));
-      const missing = wanted.find((each) => !found.includes(each));
-      if (extra ?? missing) return `${extra ?? missing ?? ''} is ${extra ? 'open' : 'closed'}`;
-    }
-    return undefined;
+    return findUnsettled({
+      members: this.#members,
+      records: this.#ledger.list(publicAddresses),
+      pooled: addresses.slice(0, size),
+      audit: this.#audit,
+    });
   }
 
   async deleteAll(): Promise<void> {
@@ -119,7 +77,7 @@ export class MetalWorld implements World {
     for (const address of addresses) await this.#unreserve(address);
   }
 
-  #pool(): NonNullable<typeof addressPools.objectType> {
+  #pool(): AddressPool {
     const [pool] = this.#ledger.list(addressPools);
     if (!pool) throw new Error('the pool is gone');
     return pool;

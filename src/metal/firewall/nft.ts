@@ -83,7 +83,7 @@ export async function readCounters(): Promise<{ name: string; packets: number }[
 
 /**
  * Calls `onChange` when a rule of our table is added or deleted, as in any flush. It does not
- * follow set elements: nft 1.0.6 reads past its buffers when it prints ranges.
+ * follow set elements, because each of our own updates would then cause a check.
  */
 export async function monitorRules(
   onChange: () => void,

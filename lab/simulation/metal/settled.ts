@@ -1,0 +1,84 @@
+import { services, type Service } from '../../../src/kube/builtin.ts';
+import type { PublicAddress } from '../../../src/metal/ledger/schema.ts';
+import { isOurs, passagesAskedBy, passagesOf, shownAddress, type Audit } from './audit.ts';
+import type { Member } from './member.ts';
+
+interface State {
+  readonly members: readonly Member[];
+  readonly records: readonly PublicAddress[];
+  /** The addresses that the pool lists. */
+  readonly pooled: readonly string[];
+  readonly audit: Audit;
+}
+
+const refusedRequests = ['AddressNotReserved', 'AddressInUse', 'ReservationOutsidePools'];
+
+const servicesOf = ({ members }: State): Service[] =>
+  members.flatMap(({ server }) => server.list(services));
+
+function holdsItsAddress(service: Service, { records }: State): boolean {
+  const record = records.find(({ metadata }) => metadata.name === shownAddress(service));
+  return record?.spec.holder?.uid === service.metadata.uid;
+}
+
+function recordFault(
+  { metadata: { name }, spec }: PublicAddress,
+  state: State,
+): string | undefined {
+  if (!spec.holder) return spec.reservation ? undefined : `the release of ${name} never expires`;
+  const { uid } = spec.holder;
+  const holder = servicesOf(state).find(({ metadata }) => metadata.uid === uid);
+  // A forger keeps its own address, to come back to when the forgery is undone.
+  const isInUse = holder && (shownAddress(holder) === name || state.audit.forged.has(uid));
+  return isInUse ? undefined : `${name} is held for ${uid}, which does not show it`;
+}
+
+function serviceFault(service: Service, state: State): string | undefined {
+  const { audit, records, pooled } = state;
+  const { uid } = service.metadata;
+  const address = shownAddress(service);
+  const reason = service.status?.conditions?.[0]?.reason ?? 'no reason';
+  if (!isOurs(service) || audit.forged.has(uid) || holdsItsAddress(service, state))
+    return undefined;
+  if (address) {
+    const isReported =
+      (reason === 'AddressConflict' && audit.contested.has(address)) ||
+      (reason === 'AddressOutsidePools' && !pooled.includes(address));
+    return isReported ? undefined : `${uid} shows ${address} without holding it (${reason})`;
+  }
+  if (service.spec?.loadBalancerIP && refusedRequests.includes(reason)) return undefined;
+  const taken = [
+    ...records.map(({ metadata }) => metadata.name),
+    ...servicesOf(state).map(shownAddress),
+  ];
+  const free = pooled.find((each) => !taken.includes(each));
+  if (reason === 'PoolExhausted' && !free) return undefined;
+  return `${uid} waits (${reason}), and ${free ?? 'nothing'} is free`;
+}
+
+function firewallFault({ server, open, refusals }: Member, state: State): string | undefined {
+  const found = open.flatMap(passagesOf);
+  const allowed: string[] = [];
+  for (const service of server.list(services)) {
+    const address = shownAddress(service) ?? '';
+    const holds = holdsItsAddress(service, state);
+    const isUnrecorded = !state.records.some(({ metadata }) => metadata.name === address);
+    // A missing record closes nothing.
+    if (holds || isUnrecorded) allowed.push(...passagesAskedBy(service));
+    // One that was given out as it left the pool is never opened, and the firewall says why.
+    const isRefused = !state.pooled.includes(address) && refusals.get(address) === 'OutsidePools';
+    const missing = passagesAskedBy(service).find((each) => !found.includes(each));
+    if (holds && missing && !isRefused) return `${missing} is closed`;
+  }
+  const extra = found.find((each) => !allowed.includes(each));
+  return extra && `${extra} is open`;
+}
+
+/** The first thing in which the ledger, the Services and the firewalls do not agree. */
+export function findUnsettled(state: State): string | undefined {
+  return [
+    ...state.records.map((record) => recordFault(record, state)),
+    ...servicesOf(state).map((service) => serviceFault(service, state)),
+    ...state.members.map((member) => firewallFault(member, state)),
+  ].find(Boolean);
+}
