@@ -54,3 +54,10 @@ it('sends no write that its guard refuses, but still reads', async () => {
   expect(await transport.json({ method: 'GET', path: '/' })).toBe(1);
   expect(seen.requests).toBe(1);
 });
+
+it('repeats a read that met a connection closed while it was idle', async () => {
+  const answer = (text) => (response) => response.end(text);
+  const { transport } = await serve([answer('1'), (response) => response.destroy(), answer('2')]);
+  expect(await transport.json({ method: 'GET', path: '/' })).toBe(1);
+  expect(await transport.json({ method: 'GET', path: '/' })).toBe(2);
+});

@@ -88,7 +88,12 @@ export class Transport {
         },
       });
       outgoing.on('response', (incoming) => resolve((response = incoming)));
-      outgoing.on('error', reject);
+      outgoing.on('error', (error: NodeJS.ErrnoException) => {
+        // The server closed an idle connection just as we used it. Only a read is safe to repeat.
+        const stale = outgoing.reusedSocket && error.code === 'ECONNRESET' && !response;
+        if (stale && request.method === 'GET') resolve(this.#send({ server, options }, request));
+        else reject(error);
+      });
       outgoing.on('timeout', () => {
         this.credentials.dropIdleConnections();
         (response ?? outgoing).destroy(new Error(`no answer for ${timeout / 1000} s`));

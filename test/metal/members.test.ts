@@ -427,8 +427,30 @@ describe('removing a member', () => {
     await isRevoked(east.kubeconfig);
   });
 
-  it('by deleting the object that owns it frees the addresses of one that is gone', async () => {
+  it('in the foreground, which silences it, does not take it for dead', async () => {
     await operator('ledger', 'open');
+    const controller = await startController(east.cluster, {
+      providers: ['metal'],
+      clusterName: 'south',
+      args: [`--ledger-kubeconfig=${await join('south')}`, '--heartbeat-interval=1h'],
+    });
+    await expect.poll(() => memberNamed('south')).toMatchObject({ state: 'Alive', reported: true });
+    const held = await heldBy('south');
+    expect(held).not.toEqual([]);
+    await ledger.kubectl([
+      'delete',
+      'ledgermember',
+      'south',
+      '--cascade=foreground',
+      '--wait=false',
+    ]);
+    await expect.poll(() => memberNamed('south')).toMatchObject({ state: 'AwaitingCutOff' });
+    expect(await heldBy('south')).toEqual(held);
+    await controller.stop();
+    await operator('member', 'remove', 'south', '--cut-off');
+  });
+
+  it('by deleting the object that owns it frees the addresses of one that is gone', async () => {
     const kubeconfig = await join('north');
     const controller = await runController(west.cluster, kubeconfig, 'north');
     await expect.poll(async () => (await heldBy('north')).length).toBeGreaterThan(2);

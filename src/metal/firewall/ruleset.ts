@@ -81,6 +81,7 @@ export function renderTable(settings: RulesetSettings, elements: Elements): stri
       .join('\n    ');
   const logAndDrop = (counter: string): string =>
     `limit rate 10/second counter log prefix "fairlead-drop: "\n    counter name ${counter} drop`;
+  const midStream = 'tcp flags & (syn | ack) != syn';
   const pathErrors = 'icmp type { destination-unreachable, time-exceeded, parameter-problem }';
   return `table ${table}
 delete table ${table}
@@ -131,7 +132,8 @@ table ${table} {
 
   chain egress {
     # The server spoke first on an inbound flow that connection tracking had forgotten.
-    ip saddr @addresses tcp flags & (syn | ack) != syn accept
+    ip saddr . ip protocol . th sport @open ${midStream} accept
+    ip saddr . ip protocol . th sport @restricted ${midStream} jump to_sources
     meta nfproto ipv4 ${settings.egressAddress ? `snat ip to ${settings.egressAddress}` : 'masquerade'}
   }
 }

@@ -149,9 +149,10 @@ export function memberManifests(owner: OwnerReference): Manifest[] {
     resourceNames: [owner.name],
   };
   return [
+    // It has no owner, so that a cascading deletion leaves the evidence of the last beat.
     {
       resource: kind('coordination.k8s.io/v1', 'Lease'),
-      body: { metadata: inNamespace(owner.name) },
+      body: { metadata: memberLease(owner.name) },
     },
     ...grant('', 'controller', inNamespace(owner.name), [heartbeat]),
     ...memberRoles.flatMap((role) => {

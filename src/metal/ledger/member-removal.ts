@@ -1,8 +1,15 @@
 import { listAll, type Api } from '../../kube/api.ts';
+import { leases } from '../../kube/builtin.ts';
 import type { Clock } from '../../kube/clock.ts';
 import { isConflict, isNotFound } from '../../kube/errors.ts';
 import { group } from '../group.ts';
-import { accountName, memberNamespace, memberRoles, serviceAccounts } from './access.ts';
+import {
+  accountName,
+  memberLease,
+  memberNamespace,
+  memberRoles,
+  serviceAccounts,
+} from './access.ts';
 import { releaseAddress, viewRecord, type AddressRecord } from './records.ts';
 import {
   ledgerMembers,
@@ -58,6 +65,8 @@ export async function finishRemoval(api: Api, name: string, clock: Clock): Promi
       await api.patch(ledgerStates, state.metadata, { spec: { members } }).catch(ignoreConflict);
       continue;
     }
+    const lease = await api.get(leases, memberLease(name));
+    if (lease) await api.delete(leases, { ...memberLease(name), uid: lease.metadata.uid });
     if (!member?.metadata.finalizers?.includes(memberFinalizer)) return;
     const finalizers = member.metadata.finalizers.filter((each) => each !== memberFinalizer);
     await api

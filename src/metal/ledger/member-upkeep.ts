@@ -1,15 +1,30 @@
 import type { Api } from '../../kube/api.ts';
-import { leases } from '../../kube/builtin.ts';
+import { leases, type Lease } from '../../kube/builtin.ts';
+import type { Clock } from '../../kube/clock.ts';
 import { remainingLifeMs } from '../../kube/heartbeat.ts';
 import { RetryAfter } from '../../kube/queue.ts';
 import type { Runtime } from '../../kube/runtime.ts';
-import { memberLease } from './access.ts';
+import { accountName, memberLease, memberNamespace, serviceAccounts } from './access.ts';
 import { finishRemoval, memberFinalizer, revokeAccess, setRemovalStage } from './member-removal.ts';
 import { ledgerMembers } from './schema.ts';
 
 // The deletion's timestamp is rounded down to the second.
 const roundingMs = 1000;
 const recheckMs = 1000;
+
+async function mayBeAlive(
+  api: Api,
+  name: string,
+  lease: Lease | undefined,
+  deletedAt: number,
+  clock: Clock,
+): Promise<boolean> {
+  if (Date.parse(lease?.spec?.renewTime ?? '') > deletedAt + roundingMs) return true;
+  if (remainingLifeMs(lease, { ...clock, now: () => deletedAt }) === 0) return false;
+  // A foreground deletion takes the member's account first, and then its silence proves nothing.
+  const account = { namespace: memberNamespace, name: accountName('controller', name) };
+  return !(await api.get(serviceAccounts, account));
+}
 
 /**
  * Carries out the deletion of a member. One that beats again after its deletion is alive: it loses
@@ -35,9 +50,9 @@ export async function keepMember(
       return;
     }
     const lease = await api.get(leases, memberLease(name));
-    if (Date.parse(lease?.spec?.renewTime ?? '') > Date.parse(deletionTimestamp) + roundingMs) {
+    if (await mayBeAlive(api, name, lease, Date.parse(deletionTimestamp), clock)) {
       await setRemovalStage(api, member, 'AwaitingCutOff');
-      const message = `the cluster is still alive, so its addresses stay out of use; once it is cut off, run: fairlead member remove ${name} --cut-off`;
+      const message = `the cluster may still be alive, so its addresses stay out of use; once it is cut off, run: fairlead member remove ${name} --cut-off`;
       events.warning(ledgerMembers, member.metadata, 'MemberStillAlive', message);
       return;
     }

@@ -31,7 +31,7 @@ kind: Namespace
     verbs: [patch]
 {{ include "fairlead.grant" (list $ "fairlead-controller-members" "controller" "fairlead-members") }}
   - { apiGroups: [''], resources: [serviceaccounts], verbs: [get, delete] }
-  - { apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create] }
+  - { apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, delete] }
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: [{{ quote .Values.clusterName }}]
