@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Host } from '../lab/network/host.ts';
-import { waitFor } from '../lab/wait.ts';
 import type { Api } from '../src/kube/api.ts';
 import { services } from '../src/kube/builtin.ts';
 import { messageOf } from '../src/kube/errors.ts';
@@ -75,7 +75,12 @@ async function monitor(
     const key = keyOf(line);
     if (key) sightings.note(key, undefined);
   });
-  await waitFor(command.join(' '), async () => listening || !(await provoke().then(() => true)));
+  // nft first reads all rules, and starts over whenever they change meanwhile.
+  for (let pauseMs = 50; !listening; pauseMs *= 2) {
+    if (pauseMs > patience) throw new Error(`${command.join(' ')} prints nothing`);
+    await provoke();
+    await sleep(pauseMs);
+  }
   return sightings;
 }
 
