@@ -1,6 +1,7 @@
 import { Option, type Command } from 'commander';
 import { logLevels, type LogLevel } from '../kube/log.ts';
 import { clusterCommand, durationOption, type ClusterFlags } from './flags.ts';
+import { keepHeapSmall } from './heap.ts';
 
 export interface DaemonFlags extends ClusterFlags {
   metricsBindAddress: string;
@@ -17,6 +18,7 @@ export function daemonCommand(
   { examples, port, bindHost = '' }: { examples: string[]; port: number; bindHost?: string },
 ): Command {
   return clusterCommand(name, description, examples)
+    .hook('preAction', keepHeapSmall)
     .option(
       '--metrics-bind-address <address>',
       'serves /metrics; 0 turns it off',

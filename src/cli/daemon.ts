@@ -6,7 +6,6 @@ import { createLogger } from '../kube/log.ts';
 import { serveProbes } from '../kube/probes.ts';
 import { createRuntime, type Runtime } from '../kube/runtime.ts';
 import type { DaemonFlags } from './daemon-flags.ts';
-import { keepHeapSmall } from './heap.ts';
 
 export interface Daemon {
   notReady(): string | undefined;
@@ -29,7 +28,6 @@ export async function runDaemon(
   start: (runtime: Runtime) => Promise<Daemon>,
   assertLeading: () => void = () => undefined,
 ): Promise<void> {
-  keepHeapSmall();
   const log = createLogger(flags.logLevel);
   const stop = new AbortController();
   const { signal } = stop;

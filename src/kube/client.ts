@@ -9,7 +9,8 @@ interface List<T> {
   metadata: { resourceVersion: string; continue?: string };
 }
 
-const defaultPageSize = 500;
+// A page is in memory twice, as text and as objects. Larger ones cost more in garbage collection.
+const defaultPageSize = 250;
 const listSilenceMs = 60_000;
 const watchGraceMs = 5000;
 
