@@ -51,13 +51,7 @@ describe.concurrent('load balancers', () => {
 
 describe('afterwards', () => {
   it('leaves nothing in AWS when every owner is deleted at once, not even the shared security group', async () => {
-    await world.cluster.kubectl([
-      'delete',
-      'ingress,gateway,service',
-      '-A',
-      '--field-selector=metadata.namespace!=default',
-      '--wait=false',
-    ]);
+    await world.deleteAllOwners();
     await eventually(async () => {
       expect(world.balancers.tagged({ 'elbv2.k8s.aws/cluster': 'lab' })).toEqual([]);
       expect(

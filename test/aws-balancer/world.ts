@@ -87,6 +87,16 @@ export class World {
     expect([this.objectsOf(team), await team.bindings()]).toEqual([[], []]);
   }
 
+  deleteAllOwners() {
+    return this.cluster.kubectl([
+      'delete',
+      'ingress,gateway,service',
+      '-A',
+      '--field-selector=metadata.namespace!=default',
+      '--wait=false',
+    ]);
+  }
+
   groupOf(binding) {
     return this.account.targetGroups.get(binding.spec.targetGroupARN);
   }

@@ -33,7 +33,17 @@ function forward(
   if (new Set(shares.map((share) => share.TargetGroupArn)).size < shares.length)
     throw invalid('A target group appears twice');
   const kinds = shares.map(({ TargetGroupArn, Weight = 1 }) => {
-    const { description: group } = findTargetGroup(state.account, TargetGroupArn);
+    const { description: group, attributes } = findTargetGroup(state.account, TargetGroupArn);
+    if (
+      shares.length > 1 &&
+      attributes['stickiness.enabled'] === 'true' &&
+      !action.ForwardConfig?.TargetGroupStickinessConfig?.Enabled
+    ) {
+      throw new Refusal(
+        'InvalidLoadBalancerAction',
+        'A sticky target group beside another needs group stickiness',
+      );
+    }
     if (Weight < 0 || Weight > 999) throw invalid('A weight must be from 0 to 999');
     if (group.LoadBalancerArns?.some((arn) => arn !== description.LoadBalancerArn)) {
       throw new Refusal(

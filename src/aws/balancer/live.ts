@@ -22,7 +22,7 @@ export interface LiveBalancer extends Tagged<elb.LoadBalancer> {
 export interface LiveGroup extends Tagged<elb.TargetGroup> {
   /** The value of its `resource` tag. */
   id: string;
-  /** Read only when some are wanted. */
+  /** Read only when some are wanted, or when the group is on its way out. */
   attributes: Tags;
   /** The health of its targets, read only while its binding is new. */
   targetStates: string[];

@@ -20,6 +20,17 @@ export interface SourceOptions<T> {
   indexes?: Record<string, (value: T) => readonly string[]>;
 }
 
+const keptMetadata = [
+  'name',
+  'namespace',
+  'uid',
+  'generation',
+  'creationTimestamp',
+  'deletionTimestamp',
+  'labels',
+  'finalizers',
+] as const;
+
 const annotationsOfInterest =
   /^(service\.beta\.kubernetes\.io\/|alb\.ingress\.kubernetes\.io\/|gateway\.k8s\.aws\/|kubernetes\.io\/ingress\.class$|ingressclass\.kubernetes\.io\/)/;
 
@@ -78,28 +89,11 @@ export class Source<T extends Cached> {
       ? this.options.keep(object as unknown as T)
       : { spec: spec ?? {}, status };
     if (!fields) return undefined;
-    const {
-      name,
-      namespace,
-      uid,
-      generation,
-      creationTimestamp,
-      deletionTimestamp,
-      labels,
-      finalizers,
-    } = object.metadata;
     const annotations = Object.entries(object.metadata.annotations ?? {}).filter(([key]) =>
       annotationsOfInterest.test(key),
     );
     const metadata = {
-      name,
-      namespace,
-      uid,
-      generation,
-      creationTimestamp,
-      deletionTimestamp,
-      labels,
-      finalizers,
+      ...Object.fromEntries(keptMetadata.map((field) => [field, object.metadata[field]])),
       annotations: annotations.length > 0 ? Object.fromEntries(annotations) : undefined,
     };
     return { ...fields, resource, metadata } as T;

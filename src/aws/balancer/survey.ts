@@ -72,7 +72,8 @@ export async function surveyStack(
   const groups = await Promise.all(
     bareGroups.map(async (group): Promise<LiveGroup> => {
       const id = group.tags[resourceTag(stack)] ?? '';
-      const attributes = wanted?.groups.find((each) => each.id === id)?.attributes ?? {};
+      const asked = wanted?.groups.find((each) => each.id === id);
+      const needsAttributes = wanted && (!asked || Object.keys(asked.attributes).length > 0);
       const isNew = bindings.some(
         ({ metadata, spec }) =>
           spec.targetGroupARN === group.arn &&
@@ -81,8 +82,7 @@ export async function surveyStack(
       return {
         ...group,
         id,
-        attributes:
-          Object.keys(attributes).length > 0 ? await reads.groupAttributes(group.arn) : {},
+        attributes: needsAttributes ? await reads.groupAttributes(group.arn) : {},
         targetStates:
           isNew && wanted && balancer?.listeners.length ? await reads.targetStates(group.arn) : [],
       };

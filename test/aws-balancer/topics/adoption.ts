@@ -239,13 +239,7 @@ export function adoptionScenarios(world) {
   describe.concurrent('explain', () => commandScenarios(world));
 
   it('removes all that the original made when the owners go', async () => {
-    await world.cluster.kubectl([
-      'delete',
-      'ingress,gateway,service',
-      '-A',
-      '--field-selector=metadata.namespace!=default',
-      '--wait=false',
-    ]);
+    await world.deleteAllOwners();
     await eventually(() =>
       expect(world.balancers.tagged({ 'elbv2.k8s.aws/cluster': 'lab' })).toEqual([]),
     );

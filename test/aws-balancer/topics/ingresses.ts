@@ -117,6 +117,21 @@ export function ingressScenarios(world) {
     await world.has(team, ...partsOf('Ingress'));
   });
 
+  it('moves a path away from a sticky backend, which AWS lets no other join', async () => {
+    const team = await world.team('sticky');
+    const blue = await team.addBackend(
+      'blue',
+      {},
+      { annotations: alb({ 'target-group-attributes': 'stickiness.enabled=true' }) },
+    );
+    const green = await team.addBackend('green');
+    await addIngress(team, 'web', { '/': 'blue' });
+    await world.serves(team, 'Ingress', [[{}, blue]]);
+    await setPaths(team, 'web', { '/': 'green' });
+    await world.serves(team, 'Ingress', [[{}, green]]);
+    expect(await team.warnings('web')).toBe('');
+  });
+
   it('shares one balancer in a group, across namespaces, until the last member goes', async () => {
     const [one, two] = [await world.team('group'), await world.team('group-two')];
     const [first, second] = [

@@ -2,7 +2,7 @@ import { expect, it } from 'vitest';
 import { gatewayCrds } from '../../../lab/aws/balancers/crds.ts';
 import { addApp } from '../../../lab/aws/app.ts';
 import { shippedPolicy } from '../../../lab/aws/iam.ts';
-import { addGatewayClasses, addIngress, stories } from '../manifests.ts';
+import { addGatewayClasses, addIngress, nlb, stories } from '../manifests.ts';
 import { eventually, partsOf, warns } from '../world.ts';
 
 /** These begin in a cluster without the Gateway API, and end with it installed. */
@@ -106,6 +106,42 @@ export function restartScenarios(world) {
     await Promise.all(stories.map(({ kind }, index) => world.isGone(teams[index], kind)));
     expect(await Promise.all(restarts)).toHaveLength(2);
     expect(world.balancers.tagged({ 'elbv2.k8s.aws/cluster': 'lab' })).toEqual([]);
+    await world.controller.stop();
+  });
+
+  it('takes a classless Service without its webhook, under the flags for tags, types and security groups', async () => {
+    const team = await world.team('flags');
+    const web = await team.addBackend('web', { type: 'LoadBalancer' });
+    await world.start([
+      '--default-provider=aws',
+      '--default-target-type=ip',
+      '--default-load-balancer-scheme=internet-facing',
+      '--default-tags=env=lab',
+      '--external-managed-tags=cost',
+      '--enable-backend-security-group=false',
+    ]);
+    const { description } = await world.serves(team, 'Service', [[{}, web]]);
+    expect((await team.get('Service', 'web')).metadata.annotations).toEqual(
+      nlb({ type: 'external' }),
+    );
+    expect([description.Scheme, world.balancers.tagged({ env: 'lab' }).length]).toEqual([
+      'internet-facing',
+      4,
+    ]);
+    await eventually(() =>
+      expect(team.machine.securityGroup.rules.map(({ source }) => source)).toEqual(
+        description.SecurityGroups,
+      ),
+    );
+
+    const tags = Object.assign(world.account.tags.get(description.LoadBalancerArn), {
+      cost: '7',
+      stray: 'x',
+    });
+    await team.patch('Service', 'web', { metadata: { labels: { look: 'now' } } });
+    await eventually(() => expect([tags.cost, tags.stray]).toEqual(['7', undefined]));
+    await team.delete('Service', 'web');
+    await world.isGone(team, 'Service');
     await world.controller.stop();
   });
 }

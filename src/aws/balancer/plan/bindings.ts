@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Live, LiveGroup } from '../live.ts';
 import type { TargetGroup } from '../model.ts';
-import { isDeleting, keyOf } from '../objects.ts';
+import { compareText, isDeleting, keyOf } from '../objects.ts';
 import type { Binding } from '../objects.ts';
 import { stackLabels } from '../stack.ts';
 import type { Stack } from '../stack.ts';
@@ -47,7 +47,11 @@ export const copyOf = (stack: Stack, { metadata, spec }: Binding): Binding => ({
 
 /** The binding of a group that stays as it is: the one that we last wanted, or else the one there is. */
 export function keptBinding(stack: Stack, group: LiveGroup, live: Live): Binding | undefined {
-  const known = [...live.remembered, ...live.bindings].find(
+  // Anyone can copy a binding's labels, so the oldest counts.
+  const byAge = live.bindings.toSorted((a, b) =>
+    compareText(a.metadata.creationTimestamp ?? '', b.metadata.creationTimestamp ?? ''),
+  );
+  const known = [...live.remembered, ...byAge].find(
     ({ spec }) => spec.targetGroupARN === group.arn,
   );
   return known && copyOf(stack, known);

@@ -89,7 +89,9 @@ export function nextStep(
     kinds.size === 1 &&
     together.length === serving.length + newcomers.length &&
     together.length <= mostGroupsInAction &&
-    together.every((group) => group.Protocol?.startsWith('HTTP'));
+    together.every((group) => group.Protocol?.startsWith('HTTP')) &&
+    // AWS refuses a sticky group beside another, unless the rule is made sticky too.
+    together.every((group) => group.attributes['stickiness.enabled'] !== 'true');
 
   const cold = newcomers.find((group) => !isReady(group, canJoin, routing));
   if (!cold) return final;

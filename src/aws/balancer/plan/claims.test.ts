@@ -1,0 +1,61 @@
+import { expect, it } from 'vitest';
+import { pathCondition } from '../translate/conditions.ts';
+import { settleClaims } from './claims.ts';
+
+const groups = ['ns/held-web:80', 'ns/held-api:80', 'ns/free-web:80'].map((id) => ({
+  id,
+  arn: id,
+}));
+const rule = (path, group) => ({
+  arn: `${path} ${group ?? 'fixed'}`,
+  Conditions: [pathCondition([path])],
+  Actions: [
+    group ? { Type: 'forward', TargetGroupArn: `ns/${group}:80` } : { Type: 'fixed-response' },
+  ],
+});
+const claim = (path, group) => ({
+  groupPrefix: 'ns/held-',
+  conditions: [pathCondition([path])],
+  groups: group && [`ns/${group}:80`],
+});
+const every = (kind) => ({ groupPrefix: 'ns/held-', conditions: [], every: kind });
+const mixed = [rule('/a', 'held-web'), rule('/b'), rule('/c', 'free-web')];
+
+it.each([
+  [
+    'lets a dropped path go, though another has the same backend',
+    [claim('/b', 'held-web')],
+    [rule('/a', 'held-web'), rule('/b', 'held-web')],
+    ['/a held-web'],
+  ],
+  [
+    'keeps a path whose backend was changed',
+    [claim('/a', 'held-api')],
+    [rule('/a', 'held-web')],
+    [],
+  ],
+  ['keeps a path that was renamed', [claim('/b', 'held-web')], [rule('/a', 'held-web')], []],
+  [
+    'keeps the rule of an action that it cannot read',
+    [claim('/b')],
+    mixed,
+    ['/a held-web', '/c free-web'],
+  ],
+  [
+    "never keeps another member's rule",
+    [claim('/c', 'held-api')],
+    [rule('/c', 'free-web')],
+    ['/c free-web'],
+  ],
+  [
+    'keeps every forwarding rule of an unreadable route',
+    [every('forward')],
+    mixed,
+    ['/b fixed', '/c free-web'],
+  ],
+  ['and its fixed responses when it may have some', [every('rule')], mixed, ['/c free-web']],
+])('%s', (_, claims, rules, unclaimed) => {
+  const free = new Set(rules);
+  settleClaims(claims, free, groups);
+  expect([...free].map(({ arn }) => arn)).toEqual(unclaimed);
+});
