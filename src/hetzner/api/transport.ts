@@ -1,4 +1,4 @@
-import { request } from 'undici';
+import { childController } from '../../kube/abort.ts';
 import { HetznerError } from './errors.ts';
 
 export interface ApiRequest {
@@ -31,21 +31,30 @@ function parseBody(text: string): unknown {
 export function httpTransport(endpoint: string): Transport {
   const base = endpoint.replace(/\/+$/, '');
   return async ({ method, path, authorization, body }, signal) => {
+    const attempt = childController(signal);
+    const timer = setTimeout(() => attempt.abort(), timeoutMs);
     try {
-      const reply = await request(base + path, {
+      const reply = await fetch(base + path, {
         method,
         headers: { authorization, 'content-type': 'application/json', 'user-agent': 'fairlead' },
         body: body === undefined ? undefined : JSON.stringify(body),
-        headersTimeout: timeoutMs,
-        bodyTimeout: timeoutMs,
-        signal,
+        redirect: 'manual',
+        signal: attempt.signal,
       });
-      const text = await reply.body.text();
-      return { status: reply.statusCode, headers: reply.headers, body: parseBody(text) };
+      const text = await reply.text();
+      return {
+        status: reply.status,
+        headers: Object.fromEntries(reply.headers),
+        body: parseBody(text),
+      };
     } catch (error) {
       signal.throwIfAborted();
-      const cause = (error as NodeJS.ErrnoException).code ?? 'connection failed';
+      const { code = 'connection failed' } = (error as { cause?: { code?: string } }).cause ?? {};
+      const cause = attempt.signal.aborted ? 'timed out' : code;
       throw new HetznerError(0, 'unreachable', `No answer from ${new URL(base).host}: ${cause}`);
+    } finally {
+      clearTimeout(timer);
+      attempt.abort();
     }
   };
 }
