@@ -16,6 +16,11 @@ export function controllerCommand(): Command {
     .option('--leader-election-namespace <name>', 'namespace of that Lease; else --namespace')
     .addOption(durationOption('--lease-duration', 'how long a dead leader holds it', '15s'))
     .option('--webhook-cert-dir <directory>', 'serve admission with tls.crt and tls.key from here')
+    .option(
+      '--webhook-self-signed <name>',
+      'make and rotate those files, for the Secret, Service and webhook configurations of this name',
+    )
+    .addOption(durationOption('--webhook-cert-lifetime', 'each serves for half of it', '8760h'))
     .addOption(integerOption('--webhook-bind-port', 'port for admission', 9443));
   return addProviderFlags(command, { required: true }).action(async () => {
     const { runController } = await import('./run-controller.ts');

@@ -3,6 +3,7 @@ import { hostname } from 'node:os';
 import type { Command } from 'commander';
 import { serveAdmission } from '../kube/admission.ts';
 import { connect } from '../kube/connect.ts';
+import { UsageError } from '../kube/errors.ts';
 import { Election } from '../kube/leader.ts';
 import { gauge } from '../kube/metrics.ts';
 import type { Runtime } from '../kube/runtime.ts';
@@ -16,6 +17,8 @@ interface ControllerFlags extends DaemonFlags {
   leaderElectionNamespace?: string;
   leaseDuration: number;
   webhookCertDir?: string;
+  webhookSelfSigned?: string;
+  webhookCertLifetime: number;
   webhookBindPort: number;
 }
 
@@ -31,6 +34,20 @@ function createElection(flags: ControllerFlags, { clock, log, namespace }: Runti
   });
 }
 
+const shortestLifetimeMs = 4000;
+
+async function provideCertificate(flags: ControllerFlags, runtime: Runtime): Promise<void> {
+  const { webhookSelfSigned: name, webhookCertDir: certDir, webhookCertLifetime } = flags;
+  if (!name) return;
+  if (!certDir) throw new UsageError('--webhook-self-signed needs a writable --webhook-cert-dir');
+  if (webhookCertLifetime < shortestLifetimeMs) {
+    throw new UsageError('--webhook-cert-lifetime must be 4s or more');
+  }
+  const { keepCertificate } = await import('../kube/certificate-keeper.ts');
+  const { api } = connect(flags, { clock: runtime.clock });
+  await keepCertificate(runtime, { api, name, certDir, lifetimeMs: webhookCertLifetime });
+}
+
 export async function runController(command: Command): Promise<void> {
   const flags = command.opts<ControllerFlags>();
   const providers = await loadProviders(command);
@@ -39,6 +56,7 @@ export async function runController(command: Command): Promise<void> {
   const start = async (runtime: Runtime): Promise<Daemon> => {
     if (flags.leaderElect) election = createElection(flags, runtime);
     const running = await Promise.all([...providers.values()].map((each) => each.start(runtime)));
+    await provideCertificate(flags, runtime);
     if (flags.webhookCertDir) {
       await serveAdmission({
         ...runtime,
