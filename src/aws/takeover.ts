@@ -11,7 +11,7 @@ export interface TakeoverSettings {
 }
 
 /** Our own election leaves one contender, so all replicas share a name and none waits for another. */
-const identity = 'fairlead';
+export const takeoverIdentity = 'fairlead';
 
 /** Holds the AWS Load Balancer Controller's Lease, so that the two never write at the same time. */
 export class Takeover {
@@ -27,7 +27,7 @@ export class Takeover {
       api,
       clock,
       log,
-      identity,
+      identity: takeoverIdentity,
       lease: settings.lease,
       leaseSeconds: 15,
     });
@@ -47,7 +47,7 @@ export class Takeover {
       // The election reports it.
       () => undefined,
     );
-    if (holder && holder !== identity) {
+    if (holder && holder !== takeoverIdentity) {
       log.warn(
         { lease: keyOf(lease), holder },
         'waiting for the AWS Load Balancer Controller to give up its Lease',

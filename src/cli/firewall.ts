@@ -60,9 +60,13 @@ function interfaceExists(name: string): boolean {
 async function runFirewall(flags: FirewallFlags): Promise<void> {
   const { runDaemon } = await import('./daemon.ts');
   const { Firewall } = await import('../metal/firewall/firewall.ts');
+  const { loadKubeconfig } = await import('../kube/kubeconfig.ts');
   const { externalInterface } = flags;
   const prefixList = prefixListOf(flags);
-  await runDaemon('firewall', flags, (runtime) =>
+  // `fairlead firewall-kubeconfig` names the one namespace where the firewall may keep its Lease.
+  const config = loadKubeconfig(flags);
+  const namespace = flags.namespace ?? config.getContextObject(config.currentContext)?.namespace;
+  await runDaemon('firewall', { ...flags, namespace }, (runtime) =>
     Firewall.open(runtime, {
       name:
         flags.name ??

@@ -2,10 +2,17 @@ import { readFileSync } from 'node:fs';
 import type { Connection } from '../kube/connect.ts';
 import { printYaml } from './output.ts';
 
+interface Access {
+  user: string;
+  token: string;
+  server?: string;
+  namespace?: string;
+}
+
 /** Prints a kubeconfig for the cluster of `connection`, with a token in place of our credentials. */
 export async function printKubeconfig(
   { credentials }: Connection,
-  { user, token, server }: { user: string; token: string; server?: string },
+  { user, token, server, namespace }: Access,
 ): Promise<void> {
   const own = credentials.config.getCurrentCluster();
   const cluster = {
@@ -20,7 +27,7 @@ export async function printKubeconfig(
     kind: 'Config',
     clusters: [{ name: 'fairlead', cluster }],
     users: [{ name: user, user: { token } }],
-    contexts: [{ name: user, context: { cluster: 'fairlead', user } }],
+    contexts: [{ name: user, context: { cluster: 'fairlead', user, namespace } }],
     'current-context': user,
   });
 }

@@ -49,7 +49,7 @@ interface AwsFlags extends ClusterFlags, BalancerFlags {
   leaderElectionNamespace?: string;
 }
 
-const originalLease = 'aws-load-balancer-controller-leader';
+export const originalLease = 'aws-load-balancer-controller-leader';
 
 function parsedOption(
   flags: string,

@@ -1,9 +1,7 @@
-import { listAll, type Api } from '../../kube/api.ts';
-import { secrets, type Secret } from '../../kube/builtin.ts';
-import { sleep, type Clock } from '../../kube/clock.ts';
+import { accountToken, revokeOlderTokens } from '../../kube/account-tokens.ts';
+import type { Api } from '../../kube/api.ts';
+import type { Clock } from '../../kube/clock.ts';
 import { isConflict, UsageError } from '../../kube/errors.ts';
-import type { KubeObject } from '../../kube/resource.ts';
-import { group } from '../group.ts';
 import {
   accountName,
   guardManifests,
@@ -14,9 +12,6 @@ import {
 } from './access.ts';
 import { memberFinalizer } from './member-removal.ts';
 import { ledgerMembers, type LedgerMember } from './schema.ts';
-
-const accountLabel = `${group}/account`;
-const tokenWaitMs = 30_000;
 
 async function ensure(api: Api, { resource, body }: Manifest): Promise<void> {
   const existing = await api.get(resource, body.metadata);
@@ -50,50 +45,21 @@ export async function admitMember(api: Api, name: string): Promise<LedgerMember>
   return member;
 }
 
-/** An account's token Secrets, oldest first. Their names count up. */
-async function tokenSecrets(api: Api, account: string): Promise<Secret[]> {
-  const selection = { namespace: memberNamespace, labelSelector: `${accountLabel}=${account}` };
-  return (await listAll(api, secrets, selection)).sort((a, b) => serialOf(a) - serialOf(b));
-}
-
-function serialOf(secret: KubeObject | undefined): number {
-  return Number(secret?.metadata.name.split('.').at(-1) ?? 0);
+function accountOf(role: MemberRole, member: string): { namespace: string; name: string } {
+  return { namespace: memberNamespace, name: accountName(role, member) };
 }
 
 /** The newest token of a member's account. With `rotate` a new one; the older ones still work. */
-export async function issueToken(
+export function issueToken(
   api: Api,
-  account: { member: string; role: MemberRole; rotate: boolean },
+  { member, role, rotate }: { member: string; role: MemberRole; rotate: boolean },
   clock: Clock,
   signal: AbortSignal,
 ): Promise<string> {
-  const name = accountName(account.role, account.member);
-  const newest = (await tokenSecrets(api, name)).at(-1);
-  const { metadata } =
-    newest && !account.rotate
-      ? newest
-      : await api.create(secrets, {
-          type: 'kubernetes.io/service-account-token',
-          metadata: {
-            namespace: memberNamespace,
-            name: `${name}.${serialOf(newest) + 1}`,
-            labels: { [accountLabel]: name },
-            annotations: { 'kubernetes.io/service-account.name': name },
-          },
-        });
-  for (const deadline = clock.elapsed() + tokenWaitMs; clock.elapsed() < deadline;) {
-    const token = (await api.get(secrets, metadata, signal))?.data?.token;
-    if (token) return Buffer.from(token, 'base64').toString();
-    await sleep(clock, 50, signal);
-  }
-  throw new UsageError(
-    `Secret ${memberNamespace}/${metadata.name} got no token; the ledger's kube-controller-manager must run its serviceaccount-token controller`,
-  );
+  return accountToken(api, { ...accountOf(role, member), rotate }, clock, signal);
 }
 
 /** Ends all but the newest token of a member's account, and returns how many that was. */
-export async function revokeOldTokens(api: Api, member: string, role: MemberRole): Promise<number> {
-  const old = (await tokenSecrets(api, accountName(role, member))).slice(0, -1);
-  for (const { metadata } of old) await api.delete(secrets, metadata);
-  return old.length;
+export function revokeOldTokens(api: Api, member: string, role: MemberRole): Promise<number> {
+  return revokeOlderTokens(api, accountOf(role, member));
 }

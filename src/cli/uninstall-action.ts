@@ -1,0 +1,117 @@
+import { targetGroupPolicies } from '../aws/binding/policy.ts';
+import { takeoverIdentity } from '../aws/takeover.ts';
+import { listAll, type Api } from '../kube/api.ts';
+import { leases, type Lease } from '../kube/builtin.ts';
+import { systemClock as clock } from '../kube/clock.ts';
+import { connect } from '../kube/connect.ts';
+import { isConflict, isNotFound, UsageError } from '../kube/errors.ts';
+import { remainingLifeMs } from '../kube/heartbeat.ts';
+import { keyOf, type KubeObject, type Resource } from '../kube/resource.ts';
+import { webhookConfigurations } from '../kube/webhook-configurations.ts';
+import { awsFinalizers, ownFinalizers, type Finalized } from './finalizers.ts';
+import type { ClusterFlags } from './flags.ts';
+import { print, remark } from './output.ts';
+import { originalLease } from './providers/aws.ts';
+
+export interface UninstallFlags extends ClusterFlags {
+  dryRun?: boolean;
+  force?: boolean;
+  leaderElectionId: string;
+}
+
+interface Removal {
+  readonly what: string;
+  readonly carryOut: () => Promise<void>;
+}
+
+async function heldLeases(api: Api, name: string): Promise<Lease[]> {
+  const all = await listAll(api, leases, { fieldSelector: `metadata.name=${name}` });
+  return all.filter(({ spec }) => spec?.holderIdentity);
+}
+
+/** Why the AWS finalizers in this cluster may be the original's, if they may. */
+async function doubtAboutAws(api: Api): Promise<string | undefined> {
+  const held = await heldLeases(api, originalLease);
+  const theirs = held.find(({ spec }) => spec?.holderIdentity !== takeoverIdentity);
+  if (theirs) return `the AWS Load Balancer Controller holds the Lease ${keyOf(theirs.metadata)}`;
+  if (await api.serves(targetGroupPolicies)) return undefined;
+  return "Fairlead's TargetGroupPolicy CRD is missing, so its AWS provider may never have run here";
+}
+
+async function planWebhooks(api: Api): Promise<Removal[]> {
+  const removals: Removal[] = [];
+  for (const resource of webhookConfigurations) {
+    const labelSelector = 'app.kubernetes.io/name=fairlead';
+    for (const { metadata } of await listAll(api, resource, { labelSelector })) {
+      removals.push({
+        what: `${resource.kind} ${metadata.name}`,
+        carryOut: () => api.delete(resource, { name: metadata.name, uid: metadata.uid }),
+      });
+    }
+  }
+  return removals;
+}
+
+async function removeFinalizers(
+  api: Api,
+  resource: Resource,
+  seen: KubeObject,
+  ours: readonly string[],
+): Promise<void> {
+  let object: KubeObject | undefined = seen;
+  while (object?.metadata.uid === seen.metadata.uid) {
+    const finalizers = object.metadata.finalizers?.filter((each) => !ours.includes(each));
+    try {
+      await api.patch(resource, object.metadata, { metadata: { finalizers } });
+      return;
+    } catch (error) {
+      if (!isConflict(error) && !isNotFound(error)) throw error;
+      object = await api.get(resource, seen.metadata);
+    }
+  }
+}
+
+async function planKind(api: Api, { versions, finalizers }: Finalized): Promise<Removal[]> {
+  const served = await Promise.all(versions.map((each) => api.serves(each)));
+  const resource = versions[served.indexOf(true)];
+  if (!resource) return [];
+  const isOurs = (name: string): boolean =>
+    finalizers.some((each) => (each.endsWith('/') ? name.startsWith(each) : name === each));
+  return (await listAll(api, resource)).flatMap((object) => {
+    const ours = object.metadata.finalizers?.filter(isOurs) ?? [];
+    if (ours.length === 0) return [];
+    const note = object.metadata.deletionTimestamp
+      ? ' (being deleted: what it still holds is left for you to clean up)'
+      : '';
+    return {
+      what: `finalizer ${ours.join(', ')} from ${resource.kind} ${keyOf(object.metadata)}${note}`,
+      carryOut: () => removeFinalizers(api, resource, object, ours),
+    };
+  });
+}
+
+export async function uninstall(flags: UninstallFlags): Promise<void> {
+  const { api } = connect(flags, { clock });
+  const held = await heldLeases(api, flags.leaderElectionId);
+  const alive = held.find((lease) => remainingLifeMs(lease, clock) > 0);
+  if (alive && !flags.force && !flags.dryRun) {
+    throw new UsageError(
+      `a controller holds the Lease ${keyOf(alive.metadata)} and would put its finalizers back; run helm uninstall first, and wait for its pods to end`,
+    );
+  }
+  const plan = async (kinds: readonly Finalized[]): Promise<Removal[]> =>
+    (await Promise.all(kinds.map((kind) => planKind(api, kind)))).flat();
+  // Webhooks go first: with no controller behind them, they could refuse the other writes.
+  const removals = [...(await planWebhooks(api)), ...(await plan(ownFinalizers))];
+  const inAws = await plan(awsFinalizers);
+  const doubt = inAws.length > 0 ? await doubtAboutAws(api) : undefined;
+  if (doubt) remark(`Leaving the AWS finalizers of ${inAws.length} object(s): ${doubt}.`);
+  else removals.push(...inAws);
+
+  for (const { what, carryOut } of removals) {
+    if (!flags.dryRun) await carryOut();
+    print(`${flags.dryRun ? 'Would remove' : 'Removed'} ${what}`);
+  }
+  if (removals.length === 0) print('There is nothing to remove.');
+  else if (!flags.dryRun) print('Addresses, CRDs and cloud objects are as they were.');
+}
