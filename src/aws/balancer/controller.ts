@@ -84,6 +84,7 @@ export class BalancerController {
 
   async run(): Promise<void> {
     const { sources, signal } = this;
+    this.#count();
     const patience = this.runtime.clock.elapsed() + startPatienceMs;
     const { settings } = this.options;
     // Objects that arrive with the first lists are a sweep, not fresh changes.

@@ -74,6 +74,7 @@ export class ServiceController {
   async run(): Promise<void> {
     const { term, runtime } = this;
     const { books, advertisements } = this.parts;
+    this.#waitingGauge().reset();
     for (const store of [books.services, books.namespaces, advertisements]) {
       await store.whenSynced(term);
     }
