@@ -1,11 +1,24 @@
 // Writes the files that are made from the source, or with --check fails when one is out of date.
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { stringify } from 'yaml';
 import { definitions } from '../src/cli/definitions.ts';
+import { createProgram } from '../src/cli/program.ts';
 import { renderCrd } from '../src/kube/crd.ts';
+import { commandReference } from './generated/commands.ts';
+import { dashboard } from './generated/dashboard.ts';
+import { resourceReference } from './generated/resources.ts';
+import { valuesReference, valuesSchema } from './generated/values.ts';
 
-const files = new Map<string, string>();
+const json = (value: object): string => `${JSON.stringify(value, null, 2)}\n`;
+const values = readFileSync('charts/fairlead/values.yaml', 'utf8');
+const files = new Map([
+  ['charts/fairlead/values.schema.json', json(valuesSchema(values))],
+  ['charts/fairlead/monitoring/dashboard.json', json(dashboard())],
+  ['docs/reference/commands.md', commandReference(createProgram())],
+  ['docs/reference/resources.md', resourceReference(definitions)],
+  ['docs/reference/values.md', valuesReference(values)],
+]);
 for (const definition of definitions) {
   const { plural, apiVersion } = definition.resource;
   files.set(
@@ -14,13 +27,23 @@ for (const definition of definitions) {
   );
 }
 
-for (const [file, text] of files) {
-  if (existsSync(file) && readFileSync(file, 'utf8') === text) continue;
+function repair(file: string, action: () => void): void {
   if (process.argv.includes('--check')) {
     console.error(`${file} is out of date; run npm run generate`);
     process.exitCode = 1;
-  } else {
+  } else action();
+}
+
+for (const [file, text] of files) {
+  if (existsSync(file) && readFileSync(file, 'utf8') === text) continue;
+  repair(file, () => {
     mkdirSync(path.dirname(file), { recursive: true });
     writeFileSync(file, text);
-  }
+  });
+}
+
+// The chart would ship a CRD that no longer has a source.
+for (const name of readdirSync('charts/fairlead/definitions')) {
+  const file = `charts/fairlead/definitions/${name}`;
+  if (!files.has(file)) repair(file, () => rmSync(file));
 }

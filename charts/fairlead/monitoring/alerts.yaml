@@ -1,0 +1,119 @@
+# Prometheus rules. The chart wraps them in a PrometheusRule; they also load as a rule file.
+groups:
+  - name: fairlead
+    rules:
+      - alert: FairleadNoLeader
+        expr: absent(fairlead_leader == 1)
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: No controller is leading.
+          description: Traffic still flows, but nothing follows a change. Look at the controller's pods and its Lease.
+      - alert: FairleadProcessDown
+        expr: up{job=~"fairlead.*"} == 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $labels.job }} on {{ $labels.instance }} does not answer.'
+          description: Its routes and rules stay as they were, and go out of date.
+      - alert: FairleadCacheStale
+        expr: fairlead_cache_watching == 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $labels.instance }} cannot follow {{ $labels.kind }} in the {{ $labels.api }} API.'
+          description: It works from what it last saw. Check that API and the credentials for it.
+      - alert: FairleadReconcilesFailing
+        expr: sum by (job, queue) (rate(fairlead_reconciles_total{result="error"}[10m])) > 0
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: Reconciles of {{ $labels.queue }} keep failing.
+          description: Run fairlead status, then fairlead explain on what it marks.
+      - alert: FairleadSlowToConverge
+        expr: histogram_quantile(0.9, sum by (le, queue) (rate(fairlead_converge_duration_seconds_bucket[15m]))) > 60
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: Changes in {{ $labels.queue }} take over a minute.
+          description: Look for throttling by the cloud or the API server.
+  - name: fairlead-metal
+    rules:
+      - alert: FairleadPoolNearlyFull
+        expr: sum by (pool) (fairlead_pool_addresses{state="available"}) / sum by (pool) (fairlead_pool_addresses) < 0.1
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: Pool {{ $labels.pool }} has under a tenth of its addresses left.
+          description: Add a range to it. fairlead address list shows who holds the rest.
+      - alert: FairleadServicesWaiting
+        expr: fairlead_services_with_problem > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $value }} Service(s) have the problem {{ $labels.reason }}.'
+          description: fairlead status lists them.
+      - alert: FairleadSessionDown
+        expr: fairlead_bgp_session_up == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $labels.instance }} has no session with BGPPeer {{ $labels.peer }}.'
+          description: The node's SpeakerReport holds BIRD's last error.
+      - alert: FairleadAllSessionsDown
+        expr: max(fairlead_bgp_session_up) == 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: No node has a BGP session.
+          description: No public address is reachable. Check the routers and the BGPPeers.
+      - alert: FairleadBirdNotConfigured
+        expr: fairlead_bird_config_applied == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: BIRD on {{ $labels.instance }} does not run what the speaker wants.
+          description: The node's SpeakerReport says why.
+      - alert: FairleadFirewallNotApplied
+        expr: fairlead_firewall_applied == 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: The firewall on {{ $labels.instance }} is not as it should be.
+          description: Its FirewallReport says why.
+      - alert: FairleadFirewallRefusesAddresses
+        expr: fairlead_firewall_addresses{state="refused"} > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: The firewall on {{ $labels.instance }} keeps {{ $value }} address(es) closed.
+          description: The ledger does not give them to the Services that show them. Its FirewallReport lists them.
+      - alert: FairleadFirewallTampered
+        expr: increase(fairlead_firewall_restores_total[30m]) > 2
+        labels: { severity: warning }
+        annotations:
+          summary: Something on {{ $labels.instance }} keeps changing Fairlead's nftables table.
+          description: Each change is undone. Look for a script that flushes the whole ruleset.
+  - name: fairlead-clouds
+    rules:
+      - alert: FairleadAwsCallsFailing
+        expr: sum by (action) (rate(fairlead_aws_calls_total{code!="OK"}[10m])) / sum by (action) (rate(fairlead_aws_calls_total[10m])) > 0.5
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: Most {{ $labels.action }} calls to AWS fail.
+          description: The code label of fairlead_aws_calls_total names the error.
+      - alert: FairleadHetznerCallsFailing
+        expr: sum by (api) (rate(fairlead_hetzner_requests_total{code=~"0|401|403|429|5.."}[10m])) / sum by (api) (rate(fairlead_hetzner_requests_total[10m])) > 0.5
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: Most requests to Hetzner's {{ $labels.api }} API fail.
+          description: Check the credentials and the rate limit.
+      - alert: FairleadHetznerBudgetLow
+        expr: fairlead_hetzner_rate_limit_remaining < 300
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: A Hetzner project is about to hit its rate limit.
+          description: Raise --hetzner-sync-interval, or look for other users of the project.
