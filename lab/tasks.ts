@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { messageOf } from '../src/kube/errors.ts';
 import { programsDirectory } from './paths.ts';
 import { programs, type ProgramName } from './programs/catalogue.ts';
+import { fillPackageCache } from './programs/packages.ts';
 import { providePrograms } from './programs/provide.ts';
 import { runInSandbox } from './sandbox.ts';
 
@@ -65,6 +66,7 @@ export async function runTask(name: string, args: string[]): Promise<number> {
       searchPath: `${process.env.PATH ?? ''}:/usr/sbin:/sbin`,
       report: console.log,
     });
+    if (needs === everything) await fillPackageCache(console.log);
     return await runInSandbox([process.execPath, ...command], searchPath);
   } catch (error) {
     console.error(messageOf(error));

@@ -1,0 +1,47 @@
+// The two DaemonSets' own commands, with their own paths: the sandbox has a /run to itself.
+import { rmSync } from 'node:fs';
+import { expect, it } from 'vitest';
+import { addNode } from '../../../lab/cluster/kubelet.ts';
+import { Host } from '../../../lab/network/host.ts';
+import { startInternet } from '../../../lab/network/internet.ts';
+import { nodeAddress, Router } from '../../../lab/network/router.ts';
+import { attempt } from '../../../lab/process.ts';
+import { read, startInstalled } from './helm.ts';
+
+export function nodeTests(world) {
+  let bird;
+  let container;
+  const announcers = () => world.router.announcers(world.address);
+
+  it('announces the address, although BIRD starts before the speaker', async () => {
+    const { cluster } = world;
+    cluster.lab.onStop(() => rmSync('/run/fairlead', { recursive: true, force: true }));
+    world.router = await Router.create(await startInternet(cluster.lab), 1);
+    await world.router.configure();
+    const host = await Host.create(cluster.lab, 'node1');
+    await host.plug('eth0', `${nodeAddress(1)}/24`, world.router.host, 'lan');
+    await addNode(cluster, { name: 'node1', address: nodeAddress(1) });
+
+    [container] = (await read(cluster, 'daemonset/fairlead-bird')).spec.template.spec.containers;
+    const kept = container.securityContext.capabilities.add.map((name) => `+${name.toLowerCase()}`);
+    const confined = ['setpriv', `--bounding-set=-all,${kept.join()}`, '--no-new-privs'];
+    bird = host.spawn('fairlead-bird', [...confined, ...container.command]);
+    expect((await attempt(container.readinessProbe.exec.command)).code).not.toBe(0);
+    world.daemons.speaker = await startInstalled(world, 'speaker', {
+      place: await host.joinManagement(),
+      args: ['--node-name=node1'],
+    });
+    await expect.poll(announcers).toEqual(['node1']);
+    expect((await attempt(container.readinessProbe.exec.command)).code).toBe(0);
+  });
+
+  it("keeps the route while BIRD's pod is replaced", async () => {
+    await attempt(container.lifecycle.preStop.exec.command);
+    await bird.stop();
+    await expect.poll(() => world.router.sessions()).not.toHaveProperty('node1');
+    expect(await announcers()).toEqual(['node1']);
+    bird.launch();
+    await expect.poll(() => world.router.sessions()).toHaveProperty('node1');
+    expect(await announcers()).toEqual(['node1']);
+  });
+}
