@@ -120,7 +120,7 @@ export class ServiceReconciler {
       if (claim.pool) await beforeGivingFrom(claim.pool);
       ledger.records.accept(await claimAddress(ledger.api, address, record, spec, signal));
     } catch (error) {
-      if (isConflict(error)) allocator.noteContention();
+      if (isConflict(error) && claim.reason === 'New') allocator.noteContention();
       throw error;
     } finally {
       allocator.putBack(address);
