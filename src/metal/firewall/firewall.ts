@@ -50,6 +50,8 @@ export class Firewall {
   readonly #faults = new Map<Job, string>();
   /** What the kernel had at the start, which may be newer than the saved state. */
   #inherited?: Elements;
+  /** For addresses whose change has not reached the kernel, what it still has. */
+  readonly #unapplied = new Map<string, Opening | undefined>();
   #unsaved = false;
 
   /** The table is in place when this returns, whether or not any API answers. */
@@ -149,6 +151,12 @@ export class Firewall {
     const changed = !isDeepStrictEqual(before, after);
     const inherited = this.#inherited;
     if (changed) this.#unsaved = true;
+    for (const opening of before) {
+      if (!this.#unapplied.has(opening.address)) this.#unapplied.set(opening.address, opening);
+    }
+    for (const { address } of after) {
+      if (!this.#unapplied.has(address)) this.#unapplied.set(address, undefined);
+    }
     if (this.#unsaved) this.#files.addAfter('save', saveDelayMs);
     if (inherited && !this.#synced && !(changed && this.#stores.requests.synced)) return;
     this.#inherited = undefined;
@@ -156,6 +164,7 @@ export class Firewall {
     const everything = (): Elements => this.#elements();
     if (inherited) await this.#keeper.update(inherited, everything(), everything);
     else await this.#keeper.update(elementsOf(before), elementsOf(after), everything);
+    this.#unapplied.clear();
   }
 
   async #verify(): Promise<void> {
@@ -189,11 +198,14 @@ export class Firewall {
   }
 
   #findings(): Findings<FirewallReport> {
-    const { openings, refusals } = this.#policy;
+    const { refusals } = this.#policy;
+    const openings = [...new Map([...this.#policy.openings, ...this.#unapplied]).values()].filter(
+      (opening) => opening !== undefined,
+    );
     return {
       fields: {
-        addresses: openings.size,
-        open: Array.from(openings.values(), (each) => `${each.address}=${digestOf(each)}`).sort(),
+        addresses: openings.length,
+        open: openings.map((each) => `${each.address}=${digestOf(each)}`).sort(),
         refused: Array.from(refusals, (pair) => pair.join('=')).sort(),
       },
       fault: this.#fault(),
