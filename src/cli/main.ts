@@ -1,12 +1,12 @@
 #!/usr/bin/env node
-import { describeFailure } from './failure.ts';
+import { describeFailure, withOneLineErrors } from './failure.ts';
 import { createProgram } from './program.ts';
 
 // A reader such as `head` may close the pipe early.
 process.stdout.on('error', () => process.exit());
 
 try {
-  await createProgram().parseAsync();
+  await withOneLineErrors(createProgram()).parseAsync();
 } catch (error) {
   process.stderr.write(`fairlead: ${describeFailure(error)}\n`);
   process.exitCode = 1;

@@ -1,29 +1,37 @@
 import type { Command } from 'commander';
-import { clusterCommand, outputOption, type ClusterFlags } from './flags.ts';
-import { formatTable, print, printJson } from './output.ts';
-import { addProviderFlags, loadProviders } from './providers/select.ts';
-import { openReader } from './reader.ts';
+import { formatChanges } from './change-list.ts';
+import { describeFailure } from './failure.ts';
+import { print, printJson, remark } from './output.ts';
+import { chooseProviders } from './providers/select.ts';
+import { askEach, isOfNamespace, openReader, readingCommand, type ReadingFlags } from './reader.ts';
+import { terminalOf } from './terminal.ts';
 
 export function planCommand(): Command {
-  const command = clusterCommand('plan', 'Show what the controller would change. Only reads.', [
-    'fairlead plan --provider metal --cluster-name prod',
-  ]).addOption(outputOption('json'));
-  return addProviderFlags(command, { required: true }).action(
-    async (flags: ClusterFlags & { output?: 'json' }) => {
-      const reader = await openReader(flags);
-      const changes = [];
-      for (const [provider, each] of await loadProviders(command)) {
-        for (const change of await each.plan(reader)) changes.push({ provider, ...change });
-      }
-      const rows = changes.map(({ action, object, what, reason }) => [
-        action,
-        object,
-        what,
-        reason,
-      ]);
-      if (flags.output === 'json') printJson({ changes });
-      else print(rows.length > 0 ? formatTable(rows) : 'No changes.');
-      if (changes.some(({ action }) => action === 'blocked')) process.exitCode = 1;
-    },
-  );
+  const command = readingCommand('plan', {
+    description:
+      'Show what a controller with these flags would change. Only reads. Exits 1 when something is blocked.',
+    namespace: "show only this namespace's changes",
+    asController: true,
+    examples: [
+      'fairlead plan --provider metal --cluster-name prod',
+      'fairlead plan --provider metal --cluster-name prod --ledger-kubeconfig ledger.kubeconfig',
+      'fairlead plan --provider aws --cluster-name prod -n shop -o json',
+    ],
+  });
+  return command.action(async (flags: ReadingFlags) => {
+    const providers = chooseProviders(command);
+    const reader = await openReader(flags);
+    const { answers, failures } = await askEach(providers, async (each, provider) =>
+      (await each.plan(reader)).map((change) => ({ provider, ...change })),
+    );
+    const changes = answers.filter(({ object }) => isOfNamespace(object, flags.namespace));
+    if (flags.output === 'json') printJson({ changes });
+    else if (changes.length > 0 || failures.size === 0) print(formatChanges(changes, terminalOf()));
+    for (const [provider, error] of failures) {
+      remark(`fairlead: the plan lacks provider ${provider}: ${describeFailure(error)}`);
+    }
+    if (failures.size > 0 || changes.some(({ action }) => action === 'blocked')) {
+      process.exitCode = 1;
+    }
+  });
 }

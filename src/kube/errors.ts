@@ -5,6 +5,7 @@ export class ApiError extends Error {
     readonly reason: string,
     message: string,
     readonly retryAfterMs?: number,
+    readonly path?: string,
   ) {
     super(message);
   }

@@ -53,7 +53,7 @@ export class Transport {
       const body = this.#read(access, request, response);
       if (status < 300) return body;
 
-      const error = await refusal(response, body);
+      const error = await refusal(request, response, body);
       const waitMs = status === 429 ? (error.retryAfterMs ?? 1000) : Infinity;
       if (status === 401 && attempt === 1) await this.credentials.reject(access);
       else if (attempt < maxAttempts && waitMs <= longestInlineWaitMs) {
@@ -115,7 +115,11 @@ export class Transport {
   }
 }
 
-async function refusal(response: IncomingMessage, body: AsyncIterable<string>): Promise<ApiError> {
+async function refusal(
+  { path }: Request,
+  response: IncomingMessage,
+  body: AsyncIterable<string>,
+): Promise<ApiError> {
   let text = '';
   for await (const chunk of body) text += chunk;
   let status: { reason?: string; message?: string } | null = null;
@@ -130,5 +134,6 @@ async function refusal(response: IncomingMessage, body: AsyncIterable<string>): 
     status?.reason ?? '',
     status?.message ?? `HTTP ${response.statusCode ?? 0}: ${text.trim().slice(0, 200)}`,
     retryAfter >= 0 ? retryAfter * 1000 : undefined,
+    path,
   );
 }

@@ -1,6 +1,8 @@
-import type { Api } from '../kube/api.ts';
 import { connect } from '../kube/connect.ts';
 import type { Provider, Reader } from '../targets/provider.ts';
+import type { Inspection } from './explain/ledger-view.ts';
+import { explainService } from './explain/path.ts';
+import { metalStatus } from './explain/status.ts';
 import { whole } from './ledger/ledger.ts';
 import { runUpkeep } from './ledger/upkeep.ts';
 import { Books, type BookSettings } from './service/books.ts';
@@ -18,8 +20,14 @@ export interface MetalSettings extends BookSettings {
 
 export function createMetalProvider(settings: MetalSettings): Provider {
   const { ledgerKubeconfig: kubeconfig, heartbeatMs } = settings;
-  const ledgerApi = ({ api, clock }: Reader): Api =>
-    kubeconfig ? connect({ kubeconfig }, { clock }).api : api;
+  const inspection = (reader: Reader): Inspection => {
+    const beforeWrite = (): never => {
+      throw new Error('this command only reads');
+    };
+    const options = { clock: reader.clock, beforeWrite };
+    const sharedLedger = kubeconfig ? connect({ kubeconfig }, options).api : undefined;
+    return { ...reader, settings, sharedLedger };
+  };
 
   return {
     start(runtime) {
@@ -43,11 +51,10 @@ export function createMetalProvider(settings: MetalSettings): Provider {
       });
     },
     async plan(reader) {
-      return previewChanges(
-        await Books.read(settings, reader.api, ledgerApi(reader), reader.clock),
-      );
+      const { api, sharedLedger = api, clock } = inspection(reader);
+      return previewChanges(await Books.read(settings, api, sharedLedger, clock));
     },
-    explain: () => Promise.resolve(undefined),
-    status: () => Promise.resolve([]),
+    explain: async (reader, subject) => explainService(inspection(reader), subject),
+    status: async (reader) => metalStatus(inspection(reader)),
   };
 }

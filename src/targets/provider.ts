@@ -66,6 +66,8 @@ export interface StatusSection {
   readonly title: string;
   /** The keys are the columns, in camelCase. A `{ used, total }` cell is drawn as a bar. */
   readonly rows: readonly Record<string, string | number | { used: number; total: number }>[];
+  /** What could not be seen of it, and what to do about that. */
+  readonly unseen?: string;
 }
 
 export interface Provider {

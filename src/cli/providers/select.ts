@@ -46,8 +46,10 @@ export function addProviderFlags(command: Command, { required }: { required: boo
   return command;
 }
 
+export type ProviderLoaders = Map<string, () => Promise<Provider>>;
+
 /** The providers that the flags turn on, by name. Without `--provider`, all of them. */
-export async function loadProviders(command: Command): Promise<Map<string, Provider>> {
+export function chooseProviders(command: Command): ProviderLoaders {
   const flags = command.opts<ProviderFlags>();
   const entries = providerEntries.filter(({ name }) => flags.provider?.includes(name) ?? true);
   const { defaultProvider } = flags;
@@ -55,7 +57,7 @@ export async function loadProviders(command: Command): Promise<Map<string, Provi
     throw new UsageError(`--default-provider ${defaultProvider} must also be in --provider`);
   }
   if (flags.clusterName?.trim() === '') throw new UsageError('--cluster-name must not be empty');
-  const providers = new Map<string, Provider>();
+  const loaders: ProviderLoaders = new Map();
   for (const entry of entries) {
     const services = {
       className: (entry === entries[0] ? flags.loadBalancerClass : undefined) ?? entry.serviceClass,
@@ -64,7 +66,13 @@ export async function loadProviders(command: Command): Promise<Map<string, Provi
         entries.some((other) => other !== entry && other.claimsByAnnotation?.(service)),
     };
     const settings = { clusterName: flags.clusterName ?? '', services };
-    providers.set(entry.name, await entry.load(settings, command));
+    loaders.set(entry.name, () => entry.load(settings, command));
   }
+  return loaders;
+}
+
+export async function loadProviders(command: Command): Promise<Map<string, Provider>> {
+  const providers = new Map<string, Provider>();
+  for (const [name, load] of chooseProviders(command)) providers.set(name, await load());
   return providers;
 }

@@ -1,0 +1,83 @@
+import { keyOf } from '../../kube/resource.ts';
+import type { Hop } from '../../targets/provider.ts';
+import type { AddressRecord } from '../ledger/records.ts';
+import { conditionType, type ServiceView } from '../service/view.ts';
+import type { Facts } from './facts.ts';
+import { Unseen, visible } from './sight.ts';
+import { findingOf, unseenHop, type Finding } from './wording.ts';
+
+const startController = 'check that a controller runs with --provider metal, and holds its Lease';
+
+/** What the controller last wrote on the Service, which a tenant can always read. */
+export function reportedProblem({ conditions }: ServiceView): Finding | undefined {
+  const condition = conditions?.find(({ type }) => type === conditionType);
+  return condition && findingOf(condition);
+}
+
+function missingAddress({ service, ledger }: Facts): Finding & Pick<Hop, 'evidence'> {
+  const reported = reportedProblem(service);
+  const plan = visible(ledger)?.plan;
+  // The controller's way to the ledger may be cut while the reader's is not.
+  if (reported && (!plan?.address || reported.reason === 'LedgerUnavailable')) {
+    return { ...reported, evidence: 'observed' };
+  }
+  if (plan?.problem && !plan.address) return { ...findingOf(plan.problem), evidence: 'intended' };
+  if (service.deleting) {
+    return {
+      reason: 'Deleting',
+      cause: 'the Service is being deleted',
+      remedy: 'create it again once it is gone',
+    };
+  }
+  return {
+    reason: 'NoController',
+    cause: plan?.address
+      ? `it should get ${plan.address}, but no controller has given it`
+      : 'no controller has given it an address, or said why not',
+    remedy: startController,
+  };
+}
+
+function describeRecord({ pool, reservation }: AddressRecord): string {
+  const owner = reservation?.project
+    ? `project ${reservation.project}`
+    : `namespace ${reservation?.namespace ?? ''}`;
+  const reserved = reservation ? `reserved for ${owner}` : 'not reserved';
+  return `${pool ? `from pool ${pool}, ` : ''}${reserved}`;
+}
+
+function ledgerHop({ service, ledger }: Facts): Hop {
+  if (ledger instanceof Unseen) return unseenHop('Ledger', ledger);
+  const { record } = ledger;
+  const holder = record?.holder;
+  if (record && holder?.uid === service.uid) {
+    const title = `Ledger: held by this Service, ${describeRecord(record)}`;
+    return { title, state: 'ok', evidence: 'observed' };
+  }
+  const title = holder
+    ? `Ledger: held by Service ${keyOf(holder)} of cluster ${holder.cluster}`
+    : 'Ledger: no holder';
+  const hop = { title, state: 'warning', evidence: 'observed' } as const;
+  if (ledger.plan?.claim?.reason !== 'Adopted') return hop;
+  const cause = 'a controller would adopt this address, and none has';
+  return { ...hop, reason: 'NotAdopted', cause, remedy: startController };
+}
+
+export function addressHop(facts: Facts): Hop {
+  const { service, ledger } = facts;
+  if (!service.address) {
+    const children = ledger instanceof Unseen ? [unseenHop('Ledger', ledger)] : undefined;
+    return { title: 'Address: none', state: 'broken', ...missingAddress(facts), children };
+  }
+  const planned = visible(ledger)?.plan?.problem;
+  const problem = reportedProblem(service) ?? (planned && findingOf(planned));
+  // A Service keeps its address through every other problem.
+  const state = problem?.reason === 'AddressConflict' ? 'broken' : problem ? 'warning' : 'ok';
+  return {
+    title: `Address ${service.address}`,
+    state,
+    evidence: 'observed',
+    ...problem,
+    children: [ledgerHop(facts)],
+  };
+}

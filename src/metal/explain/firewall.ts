@@ -1,0 +1,169 @@
+import { parseAddress, prefixContains } from '../../net/address.ts';
+import type { Hop } from '../../targets/provider.ts';
+import { digestOf, requestedOpening, type Opening, type Refusal } from '../firewall/opening.ts';
+import type { FirewallReport } from '../firewall/schema.ts';
+import { planSources } from '../sources.ts';
+import type { Facts } from './facts.ts';
+import type { Testimony } from './reports.ts';
+import { Unseen } from './sight.ts';
+import { findingOf, formatList, isBroken, softened, unseenHop, type Finding } from './wording.ts';
+
+const refusals: Record<Refusal, Finding> = {
+  AnotherHolder: {
+    cause: 'it keeps the address closed, because the ledger gives it to another Service or cluster',
+    remedy:
+      "recreate the Service to get an address of its own, or correct the firewall's --cluster-name",
+  },
+  Released: {
+    cause: 'it keeps the address closed, because the ledger has it as released',
+    remedy: 'check that the controller runs, or recreate the Service',
+  },
+  NotInLedger: {
+    cause: 'it keeps the address closed, because the ledger has no holder for it',
+    remedy: 'check that a pool lists it, and that the controller runs and uses the same ledger',
+  },
+  OutsidePools: {
+    cause: 'it keeps the address closed, because no pool lists it',
+    remedy: 'an operator must add it to an AddressPool',
+  },
+};
+
+function admits(sources: readonly string[], from: string): boolean {
+  const client = parseAddress(from);
+  return sources.some((text) => client && prefixContains({ family: 'ipv4', text }, client));
+}
+
+function sourcesHop({ object, from }: Facts, evidence: Hop['evidence']): Hop {
+  const { cidrs, fault } = planSources(object);
+  if (!cidrs) return { title: 'Sources: anyone', state: 'ok', evidence };
+  if (cidrs.length === 0) {
+    const finding = findingOf({ reason: 'InvalidSourceRanges', message: fault ?? '' });
+    return { title: 'Sources: no one', state: 'broken', evidence, ...finding };
+  }
+  const title = `Sources ${formatList(cidrs)}`;
+  if (!from)
+    return {
+      title,
+      state: 'ok',
+      evidence,
+      cause: 'other clients are shut out; test one with --from',
+    };
+  if (admits(cidrs, from)) return { title, state: 'ok', evidence, cause: `${from} is admitted` };
+  const field = object.spec?.loadBalancerSourceRanges?.length
+    ? 'spec.loadBalancerSourceRanges'
+    : 'the load-balancer-source-ranges annotation';
+  return {
+    title,
+    state: 'broken',
+    evidence,
+    reason: 'SourceNotAllowed',
+    cause: `${from} is in none of the source ranges`,
+    remedy: `add ${from}/32 to ${field}`,
+  };
+}
+
+function rules(facts: Facts, { ports }: Opening, evidence: Hop['evidence']): Hop[] {
+  return [
+    { title: `Ports ${formatList(ports, 20)}`, state: 'ok', evidence },
+    sourcesHop(facts, evidence),
+  ];
+}
+
+/** Where no firewall filters, kube-proxy still enforces the IPv4 ranges of the field. */
+function unfiltered(facts: Facts): Hop[] {
+  const { object } = facts;
+  if (!planSources(object).cidrs) return [];
+  if (object.spec?.loadBalancerSourceRanges?.some((range) => !range.includes(':'))) {
+    const hop = sourcesHop(facts, 'intended');
+    return [{ ...hop, title: `${hop.title}, enforced by kube-proxy` }];
+  }
+  return [
+    {
+      title: 'Sources: anyone',
+      state: 'warning',
+      reason: 'SourcesNotEnforced',
+      cause: 'nothing enforces the source ranges of this Service',
+      remedy: 'list IPv4 ranges in spec.loadBalancerSourceRanges, which kube-proxy enforces',
+    },
+  ];
+}
+
+function valueFor(entries: readonly string[], address: string): string | undefined {
+  return entries.find((entry) => entry.startsWith(`${address}=`))?.slice(address.length + 1);
+}
+
+/** Why a firewall does not apply what the Service asks for now. */
+function shortfall(firewall: Testimony<FirewallReport>, opening: Opening): Finding | undefined {
+  const { name, report, fault, silence } = firewall;
+  const digest = valueFor(report.open, opening.address);
+  if (digest === digestOf(opening)) return undefined;
+  const lack = digest ? 'applies older ports or sources' : 'has not opened this address';
+  if (silence) {
+    return {
+      reason: 'FirewallSilent',
+      cause: `it is ${silence}, and by its last report ${lack}`,
+      remedy: `start fairlead firewall on that host; if the host is retired: kubectl delete firewallreport ${name}`,
+    };
+  }
+  if (fault?.reason === 'RulesNotApplied' || fault?.reason === 'NotSynced') {
+    const remedy =
+      fault.reason === 'NotSynced'
+        ? "check the firewall's --kubeconfig and --ledger-kubeconfig, and its way to both APIs"
+        : 'check that nft works on that host, and that the firewall has CAP_NET_ADMIN';
+    return { reason: fault.reason, cause: `it ${lack}: ${fault.message}`, remedy };
+  }
+  const refusal = valueFor(report.refused, opening.address);
+  if (refusal) return { reason: refusal, ...refusals[refusal as Refusal] };
+  return {
+    reason: 'FirewallBehind',
+    cause: `it ${lack}`,
+    remedy:
+      "reports lag by a few seconds; if this lasts, check the firewall's way to the API server",
+  };
+}
+
+function oneFirewall(facts: Facts, firewall: Testimony<FirewallReport>, opening: Opening): Hop {
+  const { name, fault, silence } = firewall;
+  const evidence = silence ? 'stale' : 'observed';
+  const hop = { title: `Firewall ${name}`, evidence } as const;
+  if (fault?.reason === 'NoSuchInterface') {
+    return { ...hop, state: 'warning', ...findingOf(fault), children: unfiltered(facts) };
+  }
+  const lacking = shortfall(firewall, opening);
+  if (lacking) {
+    const wanted = rules(facts, opening, 'intended').map(softened);
+    return { ...hop, state: 'broken', ...lacking, children: wanted };
+  }
+  const children = rules(facts, opening, evidence);
+  if (silence) {
+    return {
+      ...hop,
+      state: 'warning',
+      reason: 'FirewallSilent',
+      cause: `it is ${silence}; its rules stay in force, but follow no change`,
+      remedy: 'start fairlead firewall on that host',
+      children,
+    };
+  }
+  return { ...hop, state: fault ? 'warning' : 'ok', ...(fault && findingOf(fault)), children };
+}
+
+export function firewallHops(facts: Facts): Hop[] {
+  const { firewalls } = facts;
+  const opening = requestedOpening(facts.object);
+  if (!opening) return [];
+  if (firewalls instanceof Unseen && firewalls.reason !== 'NotInstalled') {
+    return [{ ...unseenHop('Firewall', firewalls), children: rules(facts, opening, 'intended') }];
+  }
+  if (firewalls instanceof Unseen || firewalls.length === 0) {
+    const cause = 'none reports to this cluster, and none is needed';
+    const children = unfiltered(facts);
+    return [{ title: 'Firewall', state: 'out', reason: 'NoFirewall', cause, children }];
+  }
+  const hops = firewalls.map((firewall) => oneFirewall(facts, firewall, opening));
+  // The last report of a retired firewall must not vouch for one that is alive and closed.
+  const alive = hops.filter(({ evidence }) => evidence !== 'stale');
+  const deciding = alive.length > 0 ? alive : hops;
+  const passes = !deciding.every(isBroken);
+  return hops.map((hop) => (passes || !deciding.includes(hop) ? softened(hop) : hop));
+}

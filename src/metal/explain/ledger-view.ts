@@ -1,0 +1,65 @@
+import type { Api } from '../../kube/api.ts';
+import { namespaces, services } from '../../kube/builtin.ts';
+import { snapshot } from '../../kube/runtime.ts';
+import type { Reader } from '../../targets/provider.ts';
+import { Ledger } from '../ledger/ledger.ts';
+import { Books, type BookSettings } from '../service/books.ts';
+import { planAddress, type AddressPlan } from '../service/plan.ts';
+import { namespaceCache, serviceCache, type ServiceView } from '../service/view.ts';
+import { look, Unseen, visible, type Seen } from './sight.ts';
+
+export interface Inspection extends Reader {
+  readonly settings: BookSettings;
+  /** The API of `--ledger-kubeconfig`. */
+  readonly sharedLedger?: Api;
+}
+
+export const ledgerElsewhere = new Unseen(
+  'LedgerElsewhere',
+  'this cluster has no pool, so its ledger is either empty or in another cluster',
+  'pass --ledger-kubeconfig to see a shared ledger',
+);
+
+export async function readLedger({ api, sharedLedger }: Inspection): Promise<Seen<Ledger>> {
+  const ledger = await look("the ledger's records", () => Ledger.read(sharedLedger ?? api));
+  if (sharedLedger) return ledger;
+  const absent =
+    ledger instanceof Unseen
+      ? ledger.reason === 'NotInstalled'
+      : ledger.poolSources.size + ledger.records.size === 0;
+  return absent ? ledgerElsewhere : ledger;
+}
+
+/** Users seldom pass --cluster-name, but the ledger knows the cluster by its UID. */
+function nameInLedger(ledger: Ledger, uid: string | undefined): string | undefined {
+  return (
+    ledger.records.values().find(({ holder }) => holder && holder.clusterUID === uid)?.holder
+      ?.cluster ??
+    ledger.members.values().find(({ status }) => uid && status?.clusterUID === uid)?.metadata.name
+  );
+}
+
+/** The controller's own plan for a Service. Nothing when its inputs cannot all be had. */
+export async function planFor(
+  { api, clock, settings }: Inspection,
+  ledger: Ledger,
+  service: ServiceView,
+): Promise<AddressPlan | undefined> {
+  const stores = visible(
+    await look('services', () =>
+      Promise.all([
+        snapshot(api, services, serviceCache(settings.services)),
+        snapshot(api, namespaces, namespaceCache),
+      ]),
+    ),
+  );
+  if (!stores) return undefined;
+  const clusterName =
+    settings.clusterName || nameInLedger(ledger, stores[1].get('kube-system')?.uid);
+  // Without the name, a reservation for this cluster would look like another's.
+  if (!clusterName && ledger.records.values().some(({ reservation }) => reservation)) {
+    return undefined;
+  }
+  const named = { ...settings, clusterName: clusterName ?? '' };
+  return planAddress(service, new Books(named, ...stores, ledger, clock).situationOf(service));
+}

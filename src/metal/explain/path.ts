@@ -1,0 +1,87 @@
+import { services, type Service } from '../../kube/builtin.ts';
+import { parseAddress } from '../../net/address.ts';
+import type { Hop, Subject } from '../../targets/provider.ts';
+import type { ServiceClaim } from '../../targets/service-class.ts';
+import { viewService, type ServiceView } from '../service/view.ts';
+import { addressHop, reportedProblem } from './address.ts';
+import { gatherFacts, type Facts } from './facts.ts';
+import { firewallHops } from './firewall.ts';
+import type { Inspection } from './ledger-view.ts';
+import { podsHop } from './pods.ts';
+import { routesHop } from './routes.ts';
+import { Unseen, visible } from './sight.ts';
+import { unseenHop } from './wording.ts';
+
+function isMarked(service: ServiceView): boolean {
+  return service.assigned !== undefined || reportedProblem(service) !== undefined;
+}
+
+/** Our marks show what the controller serves, even when its class flags are not repeated here. */
+export function viewServed(object: Service, claim: ServiceClaim): ServiceView | undefined {
+  const service = viewService(object, claim);
+  if (!service?.isLoadBalancer) return undefined;
+  return service.served || isMarked(service) ? { ...service, served: true } : undefined;
+}
+
+/** A Service with no class may well be a cloud's, in a cluster that has no bare metal at all. */
+function isForeign({ object, service, peers, speakers }: Facts): boolean {
+  if (object.spec?.loadBalancerClass || isMarked(service)) return false;
+  if (peers instanceof Unseen && peers.reason === 'NotInstalled') return true;
+  const unused = visible(peers)?.length === 0 && visible(speakers)?.length === 0;
+  return unused && Boolean(object.status?.loadBalancer?.ingress?.length);
+}
+
+function clientHops({ from }: Facts): Hop[] {
+  if (!from || parseAddress(from)?.family === 'ipv4') return [];
+  return [
+    {
+      title: `Client ${from}`,
+      state: 'broken',
+      reason: 'IPv6Unsupported',
+      cause: 'Fairlead serves IPv4 only on bare metal',
+      remedy: 'connect over IPv4',
+    },
+  ];
+}
+
+/** What was closed to the reader and has no hop of its own. */
+function blindSpots({ nodes, peers, pods, speakers, firewalls }: Facts): Hop[] {
+  const reports = [...(visible(speakers) ?? []), ...(visible(firewalls) ?? [])];
+  const parts = {
+    'Whether nodes are ready or excluded': nodes,
+    'Which nodes have a peer': peers,
+    'Why pods are not ready': pods,
+    'Whether reports are stale': reports.find(({ unchecked }) => unchecked)?.unchecked,
+  };
+  return Object.entries(parts).flatMap(([title, part]) =>
+    part instanceof Unseen ? [unseenHop(title, part)] : [],
+  );
+}
+
+/** The hops in the order that a packet meets them. */
+export function drawPath(facts: Facts): Hop {
+  const { key, address } = facts.service;
+  return {
+    title: `Service ${key}`,
+    state: 'ok',
+    children: [
+      ...clientHops(facts),
+      addressHop(facts),
+      ...(address ? [...firewallHops(facts), routesHop(facts, address)] : []),
+      podsHop(facts),
+      ...(address ? blindSpots(facts) : []),
+    ],
+  };
+}
+
+export async function explainService(
+  reader: Inspection,
+  { kind, namespace, name, from }: Subject,
+): Promise<Hop | undefined> {
+  if (kind !== 'Service') return undefined;
+  const object = await reader.api.get(services, { namespace, name }, reader.signal);
+  const service = object && viewServed(object, reader.settings.services);
+  if (!service) return undefined;
+  const facts = await gatherFacts(reader, { object, service, from });
+  return isForeign(facts) ? undefined : drawPath(facts);
+}

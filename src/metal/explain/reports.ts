@@ -1,0 +1,57 @@
+import { listAll } from '../../kube/api.ts';
+import { leases, type Lease } from '../../kube/builtin.ts';
+import type { Condition } from '../../kube/conditions.ts';
+import { remainingLifeMs } from '../../kube/heartbeat.ts';
+import { keyOf, type Resource } from '../../kube/resource.ts';
+import type { Reader } from '../../targets/provider.ts';
+import type { FirewallReport } from '../firewall/schema.ts';
+import type { SpeakerReport } from '../speaker/schema.ts';
+import { look, Unseen, type Seen } from './sight.ts';
+import { formatAge } from './wording.ts';
+
+type Report = SpeakerReport | FirewallReport;
+
+/** What a speaker or a firewall last said, and whether it still vouches for that. */
+export interface Testimony<T extends Report> {
+  readonly name: string;
+  readonly report: T['report'];
+  readonly fault?: Pick<Condition, 'reason' | 'message'>;
+  /** Set once its heartbeat has expired, to words such as "silent for 3m". */
+  readonly silence?: string;
+  /** Set when its heartbeat could not be read. */
+  readonly unchecked?: Unseen;
+}
+
+function silenceOf(lease: Lease | undefined, { clock }: Reader): string | undefined {
+  if (remainingLifeMs(lease, clock) > 0) return undefined;
+  const last = lease?.spec?.renewTime;
+  return last ? `silent for ${formatAge(clock.now() - Date.parse(last))}` : 'silent';
+}
+
+export async function readReports<T extends Report>(
+  reader: Reader,
+  resource: Resource<T>,
+): Promise<Seen<Testimony<T>[]>> {
+  const { api, signal } = reader;
+  const reports = await look(resource.plural, () => listAll(api, resource, { signal }));
+  if (reports instanceof Unseen) return reports;
+  const beats = new Map<string, Lease>();
+  const closed = new Map<string, Unseen>();
+  for (const namespace of new Set(reports.map(({ report }) => report.heartbeat.namespace))) {
+    const found = await look(`leases in namespace ${namespace}`, () =>
+      listAll(api, leases, { namespace, signal }),
+    );
+    if (found instanceof Unseen) closed.set(namespace, found);
+    else for (const lease of found) beats.set(keyOf(lease.metadata), lease);
+  }
+  return reports.map(({ metadata, report }) => {
+    const unchecked = closed.get(report.heartbeat.namespace);
+    return {
+      name: metadata.name,
+      report,
+      fault: report.conditions.find(({ type, status }) => type === 'Ready' && status === 'False'),
+      silence: unchecked ? undefined : silenceOf(beats.get(keyOf(report.heartbeat)), reader),
+      unchecked,
+    };
+  });
+}

@@ -1,0 +1,98 @@
+import type { Hop } from '../../targets/provider.ts';
+import {
+  backendCache,
+  mergeBackends,
+  planAnnouncement,
+  surveyFleet,
+  type Fleet,
+} from '../speaker/announcement.ts';
+import type { Facts } from './facts.ts';
+import { abstentions, judgeNode } from './node.ts';
+import { Unseen, visible } from './sight.ts';
+import { formatList, isBroken, softened, unseenHop, type Finding } from './wording.ts';
+
+/** Without sight of nodes, every one whose speaker has a peer is taken to be healthy. */
+function fleetOf({ nodes, peers, speakers }: Facts): Fleet {
+  if (!(nodes instanceof Unseen) && !(peers instanceof Unseen)) {
+    return surveyFleet(
+      nodes,
+      peers.map(({ spec }) => spec),
+    );
+  }
+  const healthy = new Map<string, boolean>();
+  const leftOut = new Map<string, 'NoPeer'>();
+  for (const { name, report } of visible(speakers) ?? []) {
+    if (report.sessions.length > 0) healthy.set(name, true);
+    else leftOut.set(name, 'NoPeer');
+  }
+  return { healthy, leftOut, anyHealthy: healthy.size > 0 };
+}
+
+/** Why nothing is announced although no single node is at fault. */
+function whyNoneShould(hops: readonly Hop[], podNodes: readonly string[] | undefined): Finding {
+  const relevant = podNodes
+    ? hops.filter(({ title }) => podNodes.some((name) => title === `Node ${name}`))
+    : hops;
+  const reason = (['NoPeer', 'NodeExcluded'] as const).find((each) =>
+    relevant.some((hop) => hop.reason === each),
+  );
+  const which = podNodes ? `node with a pod (${formatList([...new Set(podNodes)])})` : 'node';
+  if (!reason) {
+    return {
+      reason: 'NoSpeaker',
+      cause: `no speaker announces from any ${which}`,
+      remedy: "check that the speaker's DaemonSet has running pods",
+    };
+  }
+  const cause =
+    reason === 'NoPeer'
+      ? `no BGPPeer selects an eligible ${which}`
+      : `every ${which} is excluded from load balancers`;
+  return { reason, cause, remedy: abstentions[reason].remedy };
+}
+
+export function routesHop(facts: Facts, address: string): Hop {
+  const { object, speakers, nodes, peers, slices } = facts;
+  const planIsSure = !(nodes instanceof Unseen) && !(peers instanceof Unseen);
+  const local = object.spec?.externalTrafficPolicy === 'Local';
+  if (speakers instanceof Unseen && (!planIsSure || (local && slices instanceof Unseen))) {
+    return unseenHop('Routes', speakers);
+  }
+  const fleet = fleetOf(facts);
+  const reports = new Map((visible(speakers) ?? []).map((each) => [each.name, each]));
+  const names = [...new Set([...fleet.healthy.keys(), ...fleet.leftOut.keys(), ...reports.keys()])];
+  // Without sight of endpoints, any node may be one that has a pod.
+  const pods =
+    slices instanceof Unseen
+      ? { ready: names, terminating: [] }
+      : mergeBackends(slices.flatMap((slice) => backendCache.trim(slice) ?? []));
+  const podNodes = [...pods.ready, ...pods.terminating];
+  const verdicts = names
+    .sort((a, b) => a.localeCompare(b, 'en', { numeric: true }))
+    .map((name) =>
+      judgeNode({
+        name,
+        address,
+        plan: planAnnouncement({ address, local }, name, fleet, pods),
+        planIsSure: planIsSure && !(local && slices instanceof Unseen),
+        delivers: !local || podNodes.includes(name),
+        speaker: speakers instanceof Unseen ? 'unseen' : (reports.get(name) ?? 'none'),
+        peers: visible(peers) ?? [],
+      }),
+    );
+  const children = verdicts.map(({ hop }) => hop);
+  const carriers = verdicts.filter(({ carries }) => carries).length;
+  const title = `Routes from ${carriers} of ${names.length} nodes, traffic policy ${local ? 'Local' : 'Cluster'}`;
+  if (carriers > 0) {
+    const hop = { title, state: 'ok', children: children.map(softened) } as const;
+    return speakers instanceof Unseen ? { ...hop, ...unseenHop(title, speakers) } : hop;
+  }
+  if (children.some(isBroken)) return { title, state: 'broken', children };
+  if (local && podNodes.length === 0) {
+    // The pods are the cause, and get the mark.
+    const cause = 'only nodes with a ready pod announce, and there is none';
+    return { title, state: 'warning', reason: 'NoLocalPod', cause, children };
+  }
+  const finding = whyNoneShould(children, local ? podNodes : undefined);
+  return { title, state: 'broken', ...finding, children };
+}

@@ -1,0 +1,126 @@
+import { listAll } from '../../kube/api.ts';
+import { services } from '../../kube/builtin.ts';
+import { snapshot } from '../../kube/runtime.ts';
+import type { StatusSection } from '../../targets/provider.ts';
+import { firewallReports, type FirewallReport } from '../firewall/schema.ts';
+import { addressPools, type AddressPool } from '../ledger/schema.ts';
+import { oldestFirst } from '../service/books.ts';
+import type { ServiceView } from '../service/view.ts';
+import { speakerReports, type SpeakerReport } from '../speaker/schema.ts';
+import { reportedProblem } from './address.ts';
+import { ledgerElsewhere, type Inspection } from './ledger-view.ts';
+import { viewServed } from './path.ts';
+import { readReports, type Testimony } from './reports.ts';
+import { look, Unseen, visible, type Seen } from './sight.ts';
+import { formatAge, formatList } from './wording.ts';
+
+type Row = StatusSection['rows'][number];
+
+function poolRow({ metadata, spec, status }: AddressPool): Row {
+  const { assignedIPv4 = 0, reservedIPv4 = 0, availableIPv4: free } = status ?? {};
+  const used = assignedIPv4 + reservedIPv4;
+  const ready = status?.conditions?.find(({ type }) => type === 'Ready');
+  const counted = ready && ready.observedGeneration === metadata.generation;
+  const fault = ready?.status === 'False' ? ready.reason : undefined;
+  return {
+    pool: metadata.name,
+    addresses: formatList(spec.addresses, 2),
+    used: free === undefined ? '' : { used, total: used + free },
+    reserved: reservedIPv4,
+    free: free ?? '',
+    state: counted ? (fault ?? (free === 0 ? 'Exhausted' : 'Ready')) : 'NotCounted',
+  };
+}
+
+function serviceRow(service: ServiceView, now: number): Row {
+  const problem = reportedProblem(service);
+  return {
+    service: service.key,
+    ...(service.address && { address: service.address }),
+    age: formatAge(now - Date.parse(service.created)),
+    state: problem?.reason ?? 'NoController',
+    detail: problem?.cause ?? 'no controller has given it an address',
+  };
+}
+
+function sessionRows({ name, report, fault, silence }: Testimony<SpeakerReport>): Row[] {
+  const sessions = report.sessions.length > 0 ? report.sessions : [{ peer: '', state: 'NoPeer' }];
+  return sessions.map(({ peer, state, error }) => {
+    // These two are about one session, whose row says so.
+    const general = ['SessionDown', 'InvalidPeer'].includes(fault?.reason ?? '')
+      ? undefined
+      : fault;
+    const current = general?.reason ?? (error && state !== 'Down' ? 'InvalidPeer' : state);
+    return {
+      node: name,
+      peer,
+      routes: report.routes,
+      state: silence ? 'Stale' : current,
+      detail: silence ? `${silence}, last ${current}` : (general?.message ?? error ?? ''),
+    };
+  });
+}
+
+function firewallRow({ name, report, fault, silence }: Testimony<FirewallReport>): Row {
+  const current = fault?.reason ?? 'Ready';
+  return {
+    firewall: name,
+    open: report.addresses,
+    refused: report.refused.length,
+    state: silence ? 'Stale' : current,
+    detail: silence ? `${silence}, last ${current}` : (fault?.message ?? ''),
+  };
+}
+
+function section<T>(
+  title: string,
+  items: Seen<T[]>,
+  rowsOf: (item: T) => Row | Row[],
+  gap?: Unseen,
+): StatusSection[] {
+  const rows = visible(items)?.flatMap<Row>(rowsOf) ?? [];
+  const unseen = items instanceof Unseen ? items : gap;
+  if (unseen && unseen.reason !== 'NotInstalled') {
+    return [{ title, rows, unseen: `${unseen.cause}; ${unseen.remedy}` }];
+  }
+  return rows.length > 0 ? [{ title, rows }] : [];
+}
+
+/** Pool use comes from the pools' status, so that a reader needs no sight of the ledger's records. */
+export async function metalStatus(reader: Inspection): Promise<StatusSection[]> {
+  const { api, sharedLedger, settings, clock, signal } = reader;
+  if (!sharedLedger && !(await api.serves(speakerReports, signal))) return [];
+  const [pools, served, speakers, firewalls] = await Promise.all([
+    look(addressPools.plural, () => listAll(sharedLedger ?? api, addressPools, { signal })),
+    look(services.plural, async () => {
+      const store = await snapshot(api, services, {
+        trim: (object) => viewServed(object, settings.services),
+      });
+      return oldestFirst(store.values());
+    }),
+    readReports(reader, speakerReports),
+    readReports(reader, firewallReports),
+  ]);
+  const marked = visible(served)?.some((each) => each.assigned ?? reportedProblem(each));
+  if (
+    !marked &&
+    [pools, speakers, firewalls].every((each) => visible<unknown[]>(each)?.length === 0)
+  ) {
+    return [];
+  }
+  const unchecked = (reports: Seen<{ unchecked?: Unseen }[]>): Unseen | undefined => {
+    const gap = visible(reports)?.find((each) => each.unchecked)?.unchecked;
+    return gap && new Unseen(gap.reason, `reports may be stale: ${gap.cause}`, gap.remedy);
+  };
+  const row = (service: ServiceView): Row => serviceRow(service, clock.now());
+  const noPools = pools instanceof Unseen ? pools.reason === 'NotInstalled' : pools.length === 0;
+  return [
+    ...section('Address pools', noPools && !sharedLedger ? ledgerElsewhere : pools, poolRow),
+    ...section('Waiting Services', served, (each) => (each.address ? [] : row(each))),
+    ...section('Services with a warning', visible(served) ?? [], (each) =>
+      each.address && reportedProblem(each) ? row(each) : [],
+    ),
+    ...section('BGP sessions', speakers, sessionRows, unchecked(speakers)),
+    ...section('Firewalls', firewalls, firewallRow, unchecked(firewalls)),
+  ];
+}
