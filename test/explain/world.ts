@@ -1,0 +1,111 @@
+import { chmodSync } from 'node:fs';
+import path from 'node:path';
+import { expect, vi } from 'vitest';
+import { startCluster } from '../../lab/cluster/cluster.ts';
+import { fairlead, startController } from '../../lab/cluster/fairlead.ts';
+import { Services, setPool } from '../../lab/cluster/services.ts';
+import { Lab } from '../../lab/lab.ts';
+import { startInternet } from '../../lab/network/internet.ts';
+import { Site } from '../../lab/network/site.ts';
+import { run } from '../../lab/process.ts';
+
+const heartbeat = '--heartbeat-interval=650ms';
+/** Unlike `expect.poll`, it needs no test context, so concurrent tests can share it. */
+export const eventually = (check) => vi.waitFor(check, { timeout: 30_000, interval: 100 });
+const flatten = (hop) => [hop, ...(hop.children ?? []).flatMap(flatten)];
+
+/** A data centre with one Service, `web`, and as yet no BGPPeer and no firewall. */
+export async function startWorld() {
+  const lab = new Lab();
+  const [cluster, internet] = await Promise.all([startCluster(lab), startInternet(lab)]);
+  const [site, controller] = await Promise.all([
+    Site.start(cluster, internet, { speakerArgs: [heartbeat] }),
+    startController(cluster, { providers: ['metal'] }),
+    setPool(cluster, 'public', { addresses: ['203.0.113.1-203.0.113.60'] }),
+  ]);
+  const services = new Services(cluster);
+  const [address] = await Promise.all([
+    services.publish('web'),
+    ...[1, 2].map((node) =>
+      site.startPod(node, { name: `web-${node}`, labels: { app: 'web', on: `node${node}` } }),
+    ),
+  ]);
+  const { client } = internet;
+
+  const cli = (args, env = {}) =>
+    fairlead(cluster, args, { env: { NO_COLOR: undefined, FORCE_COLOR: undefined, ...env } });
+
+  async function explain(name, ...args) {
+    const subject = name.includes('/') ? name : `service/${name}`;
+    const { code, stdout, stderr } = await cli(['explain', subject, '-o', 'json', ...args]);
+    expect(stderr).toBe('');
+    const { provider, broken, path } = JSON.parse(stdout);
+    const hops = flatten(path);
+    return { code, provider, broken, hops };
+  }
+
+  /** Explains until `check` passes, since reports follow a change after a moment. */
+  const until = (name, args, check) =>
+    eventually(async () => {
+      const found = await explain(name, ...args);
+      check(found);
+      return found;
+    });
+
+  const containing = (hops) =>
+    expect.arrayContaining(hops.map((hop) => expect.objectContaining(hop)));
+
+  return {
+    lab,
+    cluster,
+    site,
+    controller,
+    services,
+    client,
+    address,
+    cli,
+    explain,
+
+    /** Waits for this first broken hop, which must come with a cause and a remedy. */
+    breaks: (name, hop, ...args) =>
+      until(name, args, ({ code, broken }) => {
+        const explained = { cause: expect.any(String), remedy: expect.any(String) };
+        expect(broken).toMatchObject({ ...explained, ...hop });
+        expect(code).toBe(1);
+      }),
+
+    /** Waits for a path that is not broken, and has these hops. */
+    works: (name, hops = [], ...args) =>
+      until(name, args, (found) => {
+        expect(found.broken).toBeUndefined();
+        expect(found.hops).toEqual(containing(hops));
+        expect(found.code).toBe(0);
+      }),
+
+    /** Real packets confirm a diagnosis. */
+    isUnreachable: (target, options = {}) =>
+      eventually(async () =>
+        expect(await client.fetch(target, 80, { timeoutMs: 200, ...options })).toBeNull(),
+      ),
+
+    hasProblem: (name, reason) =>
+      eventually(async () => expect(await services.problem(name)).toBe(reason)),
+
+    async status(...args) {
+      const { code, stdout, stderr } = await cli(['status', '-o', 'json', ...args]);
+      expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
+      return Object.fromEntries(JSON.parse(stdout).sections.map((each) => [each.title, each]));
+    },
+
+    /** The firewall's `nft` fails every change while `nftFault` exists. */
+    nftFault: lab.path('nft-fault'),
+    async startFirewall() {
+      const real = (await run(['sh', '-c', 'command -v nft'])).trim();
+      const refuse = `if [ "$1" = -f ] && [ -e ${this.nftFault} ]; then echo 'Error: No space left on device' >&2; exit 1; fi`;
+      const wrapper = lab.write('bin/nft', `#!/bin/sh\n${refuse}\nexec ${real} "$@"\n`);
+      chmodSync(wrapper, 0o755);
+      const env = { PATH: `${path.dirname(wrapper)}:${process.env.PATH}` };
+      this.firewall = await site.startFirewall({ args: [heartbeat], env });
+    },
+  };
+}
