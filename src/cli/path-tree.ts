@@ -25,7 +25,9 @@ function folded(siblings: readonly Hop[]): Hop[] {
   const kinds = new Map<string, Hop[]>();
   for (const hop of siblings) {
     const kind = flatten(hop)
-      .map(({ state, reason, evidence }) => [state, reason, evidence].join())
+      .map(({ state, reason, evidence, cause }) =>
+        [state, reason, evidence, state === 'out' && cause].join(),
+      )
       .join();
     kinds
       .set(kind, kinds.get(kind) ?? [])
