@@ -8,6 +8,8 @@ export interface Difference<Old, New> {
   readonly leaving: readonly Old[];
   /** How many more targets it takes. */
   readonly room: number;
+  /** False when removing a target would make no room. */
+  readonly maySwap?: boolean;
 }
 
 export interface Step<Old, New> {
@@ -28,6 +30,7 @@ export function nextStep<Old, New>({
   present,
   leaving,
   room,
+  maySwap = true,
 }: Difference<Old, New>): Step<Old, New> {
   const held = [...leaving];
   // One old target stays for each new one that is still on its way, so capacity never dips.
@@ -38,7 +41,7 @@ export function nextStep<Old, New>({
   const serving = held.length + present.length;
   const swapped = held.splice(
     0,
-    stuck ? Math.min(missing.length, Math.ceil(serving / 4), serving - 1) : 0,
+    stuck && maySwap ? Math.min(missing.length, Math.ceil(serving / 4), serving - 1) : 0,
   );
   const free = Math.max(0, room + replaced.length + swapped.length);
   return { replaced, swapped, held, add: missing.slice(0, free), overflow: missing.slice(free) };

@@ -23,6 +23,7 @@ export class Membership {
   readonly rejected = new Map<string, { cause: string; at: number }>();
   readonly tracking: Tracking;
   #full: { limit: number; at: number } | undefined;
+  #swappedAtLimit: number | undefined;
   #heldSince = new Map<string, number>();
 
   constructor(
@@ -74,6 +75,10 @@ export class Membership {
       if (!selection.wanted.has(key) || isLive(this.registered.get(key))) this.rejected.delete(key);
     }
     const shared = spec.multiClusterTargetGroup ?? false;
+    const limit = Math.min(
+      settings.maxTargets || Infinity,
+      this.#full && isRecent(this.#full.at) ? this.#full.limit : Infinity,
+    );
     const plan = planTargets({
       selection,
       registered: this.registered,
@@ -83,15 +88,15 @@ export class Membership {
         peers.filter((peer) => shared && peer.spec.multiClusterTargetGroup),
       ),
       blocked: { has: (key) => isRecent(this.rejected.get(key)?.at) },
-      limit: Math.min(
-        settings.maxTargets || Infinity,
-        this.#full && isRecent(this.#full.at) ? this.#full.limit : Infinity,
-      ),
+      limit,
+      swappedAtLimit: this.#swappedAtLimit,
       heldMs: (key) => now - (this.#heldSince.get(key) ?? now),
       handoverMs: settings.handoverMs,
     });
     const leaving = [...plan.held, ...plan.deregister.map(({ target }) => target)];
     this.#heldSince = new Map(leaving.map(({ key }) => [key, this.#heldSince.get(key) ?? now]));
+    if (plan.deregister.some(({ reason }) => reason === 'Swap')) this.#swappedAtLimit = limit;
+    else if (leaving.length === 0) this.#swappedAtLimit = undefined;
     return plan;
   }
 

@@ -115,6 +115,20 @@ it.each([
     { limit: 2 },
     ['hold a', 'no room d'],
   ],
+  [
+    'swaps no more when the last batch made no room',
+    ['e'],
+    healthy('a', 'b', 'c'),
+    { limit: 3, swappedAtLimit: 4 },
+    ['hold a', 'hold b', 'hold c', 'no room e'],
+  ],
+  [
+    'swaps on when the last batch made room',
+    ['c', 'd'],
+    healthy('a', 'c'),
+    { limit: 2, swappedAtLimit: 2 },
+    ['-a Swap', '+d'],
+  ],
   ['never swaps the only target', ['b'], healthy('a'), { limit: 1 }, ['hold a', 'no room b']],
 ])('%s', (_, wanted, registered, options, expected) => {
   expect(plan(wanted, registered, options)).toEqual(expected);

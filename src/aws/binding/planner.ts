@@ -30,6 +30,8 @@ export interface PlanInput {
   readonly blocked: { has(key: string): boolean };
   /** The most targets that the group takes. */
   readonly limit: number;
+  /** The limit at the last swap of this handover. Below it, the room that swap made was not ours. */
+  readonly swappedAtLimit?: number | undefined;
   /** How long a target has been waiting for its replacement. */
   readonly heldMs: (key: string) => number;
   readonly handoverMs: number;
@@ -86,6 +88,7 @@ export function planTargets(input: PlanInput): TargetPlan {
     ),
     leaving,
     room: limit - live.length + deregister.length,
+    maySwap: limit >= (input.swappedAtLimit ?? 0),
   });
   for (const target of step.replaced) deregister.push({ target, reason: 'Replaced' });
   for (const target of step.swapped) deregister.push({ target, reason: 'Swap' });
