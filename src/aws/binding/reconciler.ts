@@ -206,8 +206,8 @@ export class BindingReconciler {
   async #forget(key: string): Promise<void> {
     const name = nameOf(key);
     const memory = this.#memories.get(key);
-    // Somebody else removed the finalizer, so nothing has opened the gates.
-    if (memory?.membership && !memory.cleanedUp) {
+    // It never got the finalizer, or somebody else removed it, so nothing has opened the gates.
+    if (memory && !memory.cleanedUp) {
       await writeGates(
         this.parts,
         name,

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { addApp } from '../../../lab/aws/app.ts';
 import { services } from '../../../src/kube/builtin.ts';
-import { eventually, isGone, targetsBecome } from '../support.ts';
+import { eventually, isGone, stateBecomes, targetsBecome } from '../support.ts';
 
 export function gateScenarios(world) {
   const gateBecomes = (app, pod, gate) =>
@@ -36,6 +36,16 @@ export function gateScenarios(world) {
       { status: 'True' },
       { status: 'True' },
     ]);
+  });
+
+  it('opens the gates when a binding that never found its group is deleted', async () => {
+    const app = await addApp(world.site, 'gate-no-group');
+    await app.addPod('a', { gated: true });
+    world.site.aws.account.deleteTargetGroup(app.group.arn);
+    await app.bind({ targetType: 'ip' });
+    await stateBecomes(app, 'TargetGroupNotFound');
+    await app.unbind();
+    await gateBecomes(app, 'a', { status: 'True' });
   });
 
   it('opens the gates when the Service is gone', async () => {
