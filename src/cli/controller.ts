@@ -1,7 +1,12 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { daemonCommand } from './daemon-flags.ts';
 import { booleanOption, durationOption, integerOption } from './flags.ts';
 import { addProviderFlags } from './providers/select.ts';
+
+const fileOption = (flag: string, byDefault: string): Option =>
+  new Option(`${flag} <name>`, `another name for ${byDefault}`)
+    .default(byDefault)
+    .conflicts('webhookSelfSigned');
 
 export function controllerCommand(): Command {
   const command = daemonCommand('controller', 'Give out addresses and manage load balancers.', {
@@ -16,9 +21,11 @@ export function controllerCommand(): Command {
     .option('--leader-election-namespace <name>', 'namespace of that Lease; else --namespace')
     .addOption(durationOption('--lease-duration', 'how long a dead leader holds it', '15s'))
     .option('--webhook-cert-dir <directory>', 'serve admission with tls.crt and tls.key from here')
+    .addOption(fileOption('--webhook-cert-file', 'tls.crt'))
+    .addOption(fileOption('--webhook-key-file', 'tls.key'))
     .option(
       '--webhook-self-signed <name>',
-      'make and rotate those files, for the Secret, Service and webhook configurations of this name',
+      'make and rotate tls.crt and tls.key, for the Secret, Service and webhook configurations of this name',
     )
     .addOption(durationOption('--webhook-cert-lifetime', 'each serves for half of it', '8760h'))
     .addOption(integerOption('--webhook-bind-port', 'port for admission', 9443));

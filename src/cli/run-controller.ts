@@ -17,6 +17,8 @@ interface ControllerFlags extends DaemonFlags {
   leaderElectionNamespace?: string;
   leaseDuration: number;
   webhookCertDir?: string;
+  webhookCertFile: string;
+  webhookKeyFile: string;
   webhookSelfSigned?: string;
   webhookCertLifetime: number;
   webhookBindPort: number;
@@ -62,6 +64,8 @@ export async function runController(command: Command): Promise<void> {
         ...runtime,
         address: `:${flags.webhookBindPort}`,
         certDir: flags.webhookCertDir,
+        certFile: flags.webhookCertFile,
+        keyFile: flags.webhookKeyFile,
         handlers: Object.fromEntries(
           running.flatMap((each) => Object.entries(each.admission ?? {})),
         ),

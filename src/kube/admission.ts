@@ -32,8 +32,10 @@ export type AdmissionHandler = (request: AdmissionRequest) => Promise<Verdict>;
 
 export interface AdmissionOptions {
   readonly address: string;
-  /** Holds tls.crt and tls.key, which may be replaced at any time. */
+  /** Holds the two files, which may be replaced at any time. */
   readonly certDir: string;
+  readonly certFile: string;
+  readonly keyFile: string;
   /** By URL path. */
   readonly handlers: Readonly<Record<string, AdmissionHandler>>;
   readonly clock: Clock;
@@ -101,7 +103,7 @@ async function answer(
 
 /** Resolves once it listens, and serves until the signal aborts. */
 export async function serveAdmission(options: AdmissionOptions): Promise<void> {
-  const { certDir, clock, log, signal } = options;
+  const { certDir, certFile, keyFile, clock, log, signal } = options;
   const server = createServer((incoming, response) => {
     void answer(incoming, options).then(([status, body]) => {
       response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
@@ -110,15 +112,17 @@ export async function serveAdmission(options: AdmissionOptions): Promise<void> {
 
   let inUse = '';
   const loadCertificate = async (): Promise<void> => {
-    const cert = await readFile(path.join(certDir, 'tls.crt'), 'utf8');
-    const key = await readFile(path.join(certDir, 'tls.key'), 'utf8');
+    const cert = await readFile(path.join(certDir, certFile), 'utf8');
+    const key = await readFile(path.join(certDir, keyFile), 'utf8');
     if (cert + key === inUse) return;
     inUse = cert + key;
     server.setSecureContext({ cert, key });
     log.info({ certDir }, 'loaded the webhook certificate');
   };
   await loadCertificate().catch((error: unknown) => {
-    throw new UsageError(`cannot use tls.crt and tls.key in ${certDir}: ${messageOf(error)}`);
+    throw new UsageError(
+      `cannot use ${certFile} and ${keyFile} in ${certDir}: ${messageOf(error)}`,
+    );
   });
   await listen(server, options.address, signal);
 

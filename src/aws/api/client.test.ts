@@ -13,6 +13,7 @@ import { shippedPolicy } from '../../../lab/aws/iam.ts';
 import { startAws } from '../../../lab/aws/server.ts';
 import { AwsClient } from './client.ts';
 import { allPages } from './pages.ts';
+import { findVpcByTags } from './vpc.ts';
 
 let aws, client, group;
 beforeEach(async () => {
@@ -142,7 +143,27 @@ it('renews credentials that expire', async () => {
     .toBeGreaterThan(1);
 });
 
+it('assumes a role again when AWS no longer knows its credentials', async () => {
+  const role = { arn: otherAccount(undefined) };
+  const known = new Set(aws.cloud.principals.keys());
+  await health({ role });
+  for (const key of aws.cloud.principals.keys())
+    if (!known.has(key)) aws.cloud.principals.delete(key);
+  await expect(health({ role })).rejects.toMatchObject({ code: 'InvalidClientTokenId' });
+  await health({ role });
+  expect(codes().filter((code) => code === 'AssumeRole')).toHaveLength(2);
+});
+
 it('hides an external ID that AWS echoes', async () => {
   const role = { arn: otherAccount('secret'), externalId: 'not allowed!' };
   await expect(health({ role })).rejects.toThrow("Value '(hidden)' at 'externalId'");
+});
+
+it('finds the one VPC that has all the given tags', async () => {
+  aws.account.tags.set(aws.vpcId, { team: 'shop', stage: 'prod' });
+  aws.account.tags.set(aws.account.addVpc('10.9.0.0/16'), { team: 'shop' });
+  const find = (tags) => findVpcByTags({ clusterName: 'lab' }, tags);
+  expect(await find({ team: 'shop', stage: 'prod' })).toBe(aws.vpcId);
+  await expect(find({ team: 'shop' })).rejects.toThrow('2 VPCs match --aws-vpc-tags');
+  await expect(find({ team: 'none' })).rejects.toThrow('0 VPCs match --aws-vpc-tags');
 });

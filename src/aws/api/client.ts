@@ -3,7 +3,7 @@ import { Agent as HttpsAgent } from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { AssumeRoleCommand } from '@aws-sdk/client-sts';
 import { Counter, Histogram, type Registry } from 'prom-client';
-import { AwsError, isThrottled, toAwsError } from './errors.ts';
+import { AwsError, hasCode, isThrottled, toAwsError } from './errors.ts';
 import { Limiter, type UrgencySource } from './limiter.ts';
 import { type AwsService, defaultRates, type RateRule } from './settings.ts';
 
@@ -74,6 +74,9 @@ const mostSessions = 1000;
 // Class names do not survive bundling, but the command's schema holds the action's name.
 const actionOf = (command: object): string => (command as { schema: string[] }).schema[2] ?? '';
 
+const sessionKey = (role: Role | undefined): string =>
+  role ? `${role.arn} ${role.externalId ?? ''}` : '';
+
 export class AwsClient implements AwsApi {
   readonly #settings: AwsSettings;
   readonly #sessions = new Map<string, Session>();
@@ -140,6 +143,9 @@ export class AwsClient implements AwsApi {
         answered();
       }
       this.#calls.inc({ service, action, code: error.code });
+      // A role that was made anew voids its credentials, which its clients keep until they expire.
+      if (role && hasCode(error, 'InvalidClientTokenId', 'ExpiredToken', 'AuthFailure'))
+        this.#sessions.delete(sessionKey(role));
       const throttled = isThrottled(error);
       if (throttled) for (const limiter of limiters) limiter.slowDown();
       if (retries >= (this.#settings.maxRetries ?? 10)) throw error;
@@ -172,7 +178,7 @@ export class AwsClient implements AwsApi {
   }
 
   #client(service: AwsService, role: Role | undefined): Promise<SdkClient> {
-    const key = role ? `${role.arn} ${role.externalId ?? ''}` : '';
+    const key = sessionKey(role);
     let session = this.#sessions.get(key);
     if (!session) {
       if (this.#sessions.size >= mostSessions) this.#sessions.clear();

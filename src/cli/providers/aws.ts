@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { AwsSettings } from '../../aws/api/client.ts';
 import {
   type AwsService,
   parseEndpoints,
@@ -18,11 +19,13 @@ import {
   parseDuration,
 } from '../flags.ts';
 import { type BalancerFlags, balancerOptions, balancerSettings } from './aws-balancers.ts';
+import { addOriginalFlags } from './aws-original.ts';
 import type { ProviderEntry } from './entry.ts';
 
 interface AwsFlags extends ClusterFlags, BalancerFlags {
   awsRegion?: string;
   awsVpcId?: string;
+  awsVpcTags?: Record<string, string>;
   awsApiEndpoints?: Partial<Record<AwsService, string>>;
   awsApiThrottle?: RateRule[];
   awsMaxRetries: number;
@@ -94,25 +97,15 @@ function periodOption(flag: string, description: string, byDefault: string): Opt
   });
 }
 
-/** The AWS Load Balancer Controller's names for flags that every controller has. */
-function addAliases(command: Command): void {
-  const aliases = [
-    [booleanOption('--enable-leader-election', 'as --leader-elect'), 'leaderElect'],
-    [new Option('--metrics-bind-addr <address>'), 'metricsBindAddress'],
-    [new Option('--health-probe-bind-addr <address>'), 'healthProbeBindAddress'],
-  ] as const;
-  for (const [option, name] of aliases) {
-    command.addOption(option.hideHelp()).on(`option:${option.name()}`, () => {
-      command.setOptionValue(name, command.getOptionValue(option.attributeName()));
-    });
-  }
-  command.addOption(booleanOption('--enable-endpoint-slices', 'they are always used').hideHelp());
-}
-
 function addFlags(command: Command): void {
   const options = [
     new Option('--aws-region <region>', "else the SDK's own settings"),
     new Option('--aws-vpc-id <id>', "the cluster's VPC"),
+    parsedOption(
+      '--aws-vpc-tags <list>',
+      'key=value,... that find it, without --aws-vpc-id',
+      parsePairs,
+    ),
     parsedOption('--aws-api-endpoints <list>', 'service=URL,...', parseEndpoints),
     parsedOption(
       '--aws-api-throttle <list>',
@@ -186,7 +179,7 @@ function addFlags(command: Command): void {
     ),
   ];
   for (const option of options) command.addOption(option.helpGroup('AWS options:'));
-  addAliases(command);
+  addOriginalFlags(command);
 }
 
 function bindingSettings(clusterName: string, flags: AwsFlags): BindingSettings {
@@ -208,6 +201,15 @@ function bindingSettings(clusterName: string, flags: AwsFlags): BindingSettings 
     failOpen: flags.featureGates?.EndpointsFailOpen ?? true,
     quicVariable: flags.quicEnvironmentVariableName,
   };
+}
+
+async function vpcIdOf(
+  { awsVpcId, awsVpcTags = {} }: AwsFlags,
+  api: AwsSettings,
+): Promise<string | undefined> {
+  if (awsVpcId || Object.keys(awsVpcTags).length === 0) return awsVpcId;
+  const { findVpcByTags } = await import('../../aws/api/vpc.ts');
+  return findVpcByTags(api, awsVpcTags);
 }
 
 async function takeoverSettings(flags: AwsFlags): Promise<TakeoverSettings | undefined> {
@@ -236,16 +238,18 @@ export const aws: ProviderEntry = {
   async load(settings, command) {
     const flags = command.opts<AwsFlags>();
     const { awsProvider } = await import('../../aws/provider.ts');
-    const bindings = bindingSettings(settings.clusterName, flags);
+    const api = {
+      clusterName: settings.clusterName,
+      region: flags.awsRegion,
+      endpoints: flags.awsApiEndpoints,
+      rates: flags.awsApiThrottle,
+      maxRetries: flags.awsMaxRetries,
+    };
+    const awsVpcId = await vpcIdOf(flags, api);
+    const bindings = bindingSettings(settings.clusterName, { ...flags, awsVpcId });
     return awsProvider({
       ...settings,
-      api: {
-        clusterName: settings.clusterName,
-        region: flags.awsRegion,
-        endpoints: flags.awsApiEndpoints,
-        rates: flags.awsApiThrottle,
-        maxRetries: flags.awsMaxRetries,
-      },
+      api,
       bindings,
       balancers: balancerSettings(settings, bindings, flags),
       takeover: await takeoverSettings(flags),
