@@ -75,7 +75,7 @@ export class MemoryServer {
       throw new ApiError(409, 'AlreadyExists', `${resource.plural} "${name}" already exists`);
     }
     const { apiVersion, kind } = resource;
-    const status = kind === 'Node' ? (draft as Stored).status : undefined;
+    const status = { Node: (draft as Stored).status, Service: { loadBalancer: {} } }[kind];
     return this.#commit(resource, 'ADDED', { ...draft, apiVersion, kind, metadata, status }) as T;
   }
 

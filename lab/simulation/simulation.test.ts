@@ -134,7 +134,10 @@ const plants = [
         const isPublished = desired.owners.some(
           ({ object }) => object.status?.loadBalancer?.ingress,
         );
-        return isEdited && isPublished ? real({ ...desired, balancer: undefined }, ...rest) : plan;
+        if (!isEdited || !isPublished) return plan;
+        const { changes } = real({ ...desired, balancer: undefined }, ...rest);
+        const deletions = changes.filter(({ call }) => call === 'DeleteLoadBalancer');
+        return { ...plan, changes: deletions.map((each) => ({ ...each, waitsFor: undefined })) };
       }),
   ],
   [
