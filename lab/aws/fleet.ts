@@ -1,3 +1,4 @@
+import { finalizer } from '../../src/aws/binding/resource.ts';
 import { inParallel } from '../wait.ts';
 import type { App } from './app.ts';
 import type { TargetGroup } from './target-group.ts';
