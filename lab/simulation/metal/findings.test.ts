@@ -102,3 +102,21 @@ it('a Service does not move to a reserved address that has left the pools', asyn
     problem: { reason: 'ReservationOutsidePools' },
   });
 });
+
+it('a waiting Service does not take a reserved address whose record lost its holder', async () => {
+  showAddress();
+  const reservation = { cluster: 'east', namespace: 'shop' };
+  server.patch(publicAddresses, record, { spec: { holder: null, reservation } });
+  server.create(services, {
+    metadata: { namespace: 'shop', name: 'next' },
+    spec: { type: 'LoadBalancer', loadBalancerIP: ip },
+  });
+  const books = await readBooks();
+  const [user, waiter] = ['shop/web', 'shop/next']
+    .map((key) => books.services.get(key))
+    .map((view) => planAddress(view, books.situationOf(view)));
+  expect(user).toMatchObject({ address: ip, claim: { reason: 'Adopted' } });
+  expect(waiter).toEqual({
+    problem: { reason: 'AddressInUse', message: expect.stringContaining('shop/web') },
+  });
+});

@@ -93,6 +93,7 @@ export class Books {
       pools: this.ledger.pools,
       held: this.heldBy(service.key),
       recordOf: (address) => this.ledger.records.get(address),
+      shownBy: (address) => this.services.keysBy('address', address),
       allocator: this.allocator,
       closed,
     };

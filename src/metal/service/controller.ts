@@ -84,7 +84,7 @@ export class ServiceController {
     books.services.onChange(({ key, before, after }) => {
       this.#queue.add(key);
       const freed = before?.address !== after?.address ? before?.address : undefined;
-      if (freed && isFree(books.ledger.records.get(freed))) this.#wakeTroubled();
+      if (freed && !books.ledger.records.get(freed)?.holder) this.#wakeTroubled();
     }, term);
     if (!books.ledger.synced) this.#sweep();
     await Promise.all([

@@ -15,6 +15,8 @@ export interface Situation {
   /** What this cluster holds under the Service's name, whatever the UID. */
   readonly held: readonly AddressRecord[];
   readonly recordOf: (address: string) => AddressRecord | undefined;
+  /** The keys of this cluster's Services that have the address in their status. */
+  readonly shownBy: (address: string) => readonly string[];
   readonly allocator: Pick<Allocator, 'choose' | 'isAvailable'>;
   /** Why nothing may be given out now. Adoption goes on regardless. */
   readonly closed: () => Problem | undefined;
@@ -117,6 +119,9 @@ function answerRequest(
   const record = situation.recordOf(address);
   if (isReservedFor(service, record, situation) && record) {
     if (!record.holder) {
+      // A reservation that was replaced or applied afresh has lost its holder, who is about to adopt.
+      const user = situation.shownBy(address).find((key) => key !== service.key);
+      if (user) return { problem: problem('AddressInUse', address, `Service ${user}`) };
       return poolOf(situation.pools, record.address)
         ? claim(address, 'Reserved', situation)
         : { problem: problem('ReservationOutsidePools', address) };
