@@ -58,7 +58,7 @@ const plants = [
     /renumbered/,
     () =>
       plant(plan, 'planAddress', (real, service, situation) =>
-        service.specAddress
+        service.specAddress || !service.address
           ? real(service, situation)
           : real({ ...service, address: undefined }, { ...situation, held: [] }),
       ),

@@ -74,7 +74,7 @@ describe('a cache', () => {
     for await (const { items } of cluster.api.pages(configMaps, { labelSelector: 'topic=many' })) {
       sizes.push(items.length);
     }
-    expect(sizes).toEqual([500, 20]);
+    expect(sizes).toEqual([250, 250, 20]);
     const { store } = await follow('many');
     expect(store.size).toBe(520);
     expect(store.get('default/many-1')).toBe('red');

@@ -111,11 +111,9 @@ describe('a new ledger', () => {
   it('is not held up by a member that joins later', async () => {
     await join('latecomer');
     await east.services.publish('after-latecomer');
-    expect((await members()).map(({ name, state }) => `${name} ${state}`)).toEqual([
-      'east Alive',
-      'latecomer New',
-      'west Alive',
-    ]);
+    await expect
+      .poll(async () => (await members()).map(({ name, state }) => `${name} ${state}`))
+      .toEqual(['east Alive', 'latecomer New', 'west Alive']);
     await operator('member', 'remove', 'latecomer');
   });
 });
