@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Counter } from 'prom-client';
 import { messageOf, UsageError } from '../../kube/errors.ts';
-import type { WorkQueue } from '../../kube/queue.ts';
+import type { Priority, WorkQueue } from '../../kube/queue.ts';
 import type { Runtime } from '../../kube/runtime.ts';
 import { Reporter, type Fault, type Findings } from '../report.ts';
 import { registerFirewallMetrics } from './metrics.ts';
@@ -36,6 +36,8 @@ const faultReasons: Record<Job, string> = {
 const saveDelayMs = 200;
 // Listing a large table is slow, so checks are spaced to take a small share of the time.
 const pausePerVerifyTime = 50;
+// For the same reason a routine check gives way to a change, but not for ever.
+const mostInterruptions = 3;
 
 /** Wires the policy to the kernel, the disk and the router. */
 export class Firewall {
@@ -53,6 +55,8 @@ export class Firewall {
   /** For addresses whose change has not reached the kernel, what it still has. */
   readonly #unapplied = new Map<string, Opening | undefined>();
   #unsaved = false;
+  #routineCheck?: AbortController;
+  #interruptions = 0;
 
   /** The table is in place when this returns, whether or not any API answers. */
   static async open(runtime: Runtime, settings: FirewallSettings): Promise<Firewall> {
@@ -80,7 +84,10 @@ export class Firewall {
     this.#kernel = runtime.queue('firewall', { firstMs: 50, maxMs: 2000 });
     this.#files = runtime.queue('firewall-files', { firstMs: 200, maxMs: 2000 });
     this.#stores = watchPolicy(clusterName, runtime, ledger);
-    this.#policy = new Policy(this.#stores, saved, () => this.#kernel.add('update'));
+    this.#policy = new Policy(this.#stores, saved, () => {
+      this.#kernel.add('update');
+      this.#routineCheck?.abort();
+    });
     this.#keeper = new TableKeeper(settings);
     this.#prefixList = settings.prefixList && new PrefixList(settings.prefixList);
     this.#reporter = new Reporter(runtime, {
@@ -116,7 +123,8 @@ export class Firewall {
       );
     }
     this.#kernel.addAfter('verify', this.settings.verifyMs, 'background');
-    const perform = (job: string): Promise<void> => this.#perform(job as Job);
+    const perform = (job: string, priority: Priority): Promise<void> =>
+      this.#perform(job as Job, priority);
     await Promise.all([
       this.#kernel.run(1, perform, signal),
       this.#files.run(2, perform, signal),
@@ -130,11 +138,11 @@ export class Firewall {
     return this.#inherited ?? elementsOf(this.#policy.openings.values());
   }
 
-  async #perform(job: Job): Promise<void> {
+  async #perform(job: Job, priority: Priority): Promise<void> {
     const before = this.#faults.get(job);
     try {
       if (job === 'update') await this.#update();
-      else if (job === 'verify') await this.#verify();
+      else if (job === 'verify') await this.#verify(priority === 'background');
       else if (job === 'save') await this.#save();
       else await this.#prefixList?.write(this.#elements().addresses);
       this.#faults.delete(job);
@@ -167,12 +175,20 @@ export class Firewall {
     this.#unapplied.clear();
   }
 
-  async #verify(): Promise<void> {
+  async #verify(routine: boolean): Promise<void> {
     const { clock, log } = this.runtime;
     const started = clock.elapsed();
-    if (await this.#keeper.verify(this.#elements())) {
-      this.#restores.inc();
-      log.warn('the table was changed from outside, and is restored');
+    const givesWay = routine && this.#interruptions < mostInterruptions;
+    const check = (this.#routineCheck = givesWay ? new AbortController() : undefined);
+    try {
+      if (await this.#keeper.verify(() => this.#elements(), check?.signal)) {
+        this.#restores.inc();
+        log.warn('the table was changed from outside, and is restored');
+      }
+      this.#interruptions = 0;
+    } catch (error) {
+      if (!check?.signal.aborted || error !== check.signal.reason) throw error;
+      this.#interruptions++;
     }
     const pauseMs = (clock.elapsed() - started) * pausePerVerifyTime;
     this.#kernel.addAfter('verify', Math.max(this.settings.verifyMs, pauseMs), 'background');

@@ -22,20 +22,24 @@ export interface Listing {
 
 const timeout = 60_000;
 
-export function runNft(args: readonly string[], input = ''): Promise<string> {
+export function runNft(args: readonly string[], input = '', signal?: AbortSignal): Promise<string> {
   return new Promise((resolve, reject) => {
     // nft refuses to read the socket that Node.js gives a child as its input; cat makes it a pipe.
     const [program, ...rest] = input ? ['sh', '-c', 'cat | nft "$@"', 'nft'] : ['nft'];
     const child = spawn(program, [...rest, ...args], {
       env: { ...process.env, LC_ALL: 'C' },
       timeout,
+      signal,
     });
     let output = '';
     let errors = '';
     child.stdout.setEncoding('utf8').on('data', (text: string) => (output += text));
     child.stderr.setEncoding('utf8').on('data', (text: string) => (errors += text));
     child.stdin.on('error', () => undefined).end(input);
-    child.on('error', (error) => reject(new Error(`cannot run nft: ${error.message}`)));
+    child.on('error', (error) => {
+      const stopped = signal?.aborted ? (signal.reason as Error) : undefined;
+      reject(stopped ?? new Error(`cannot run nft: ${error.message}`));
+    });
     child.on('close', (code) => {
       if (code === 0) resolve(output);
       else reject(new Error(`nft failed: ${errors.split('\n')[0]?.slice(0, 300) ?? ''}`));
@@ -47,9 +51,13 @@ export async function transact(script: string): Promise<void> {
   if (script) await runNft(['-f', '-'], script);
 }
 
-async function list(what: string): Promise<Item[]> {
+async function list(what: string, signal?: AbortSignal): Promise<Item[]> {
   try {
-    const text = await runNft(['--json', '--numeric-protocol', `list ${what} ${table}`]);
+    const text = await runNft(
+      ['--json', '--numeric-protocol', `list ${what} ${table}`],
+      '',
+      signal,
+    );
     return (JSON.parse(text) as { nftables: Item[] }).nftables;
   } catch (error) {
     if (/^nft failed.*No such file/.test((error as Error).message)) return [];
@@ -62,8 +70,8 @@ function formatTerm(term: Term): string {
   return 'concat' in term ? term.concat.map(formatTerm).join(' . ') : JSON.stringify(term);
 }
 
-export async function listTable(): Promise<Listing> {
-  const items = await list('table');
+export async function listTable(signal?: AbortSignal): Promise<Listing> {
+  const items = await list('table', signal);
   const elements = elementsOf([]);
   for (const name of setNames) {
     const terms = items.find(({ set }) => set?.name === name)?.set?.elem ?? [];

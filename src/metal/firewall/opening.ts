@@ -40,11 +40,17 @@ export const openingCache: StoreOptions<Service, Opening> = {
   indexes: { address: ({ address }) => [address] },
 };
 
-export function digestOf({ uid, ports, sources }: Opening): string {
-  return createHash('sha256')
-    .update(JSON.stringify([uid, ports, sources]))
-    .digest('hex')
-    .slice(0, 8);
+// Every report names every opening, and few of them are new.
+const digests = new WeakMap<Opening, string>();
+
+export function digestOf(opening: Opening): string {
+  let digest = digests.get(opening);
+  if (digest === undefined) {
+    const text = JSON.stringify([opening.uid, opening.ports, opening.sources]);
+    digest = createHash('sha256').update(text).digest().toString('hex', 0, 4);
+    digests.set(opening, digest);
+  }
+  return digest;
 }
 
 /** What the ledger says of an address: its holder's UID here, or why it is not this cluster's. */

@@ -30,9 +30,10 @@ export class TableKeeper {
     await this.load(everything());
   }
 
-  /** Returns whether the table had to be restored. */
-  async verify(elements: Elements): Promise<boolean> {
-    const found = await listTable();
+  /** Returns whether the table had to be restored. `signal` stops the look, never the repair. */
+  async verify(wanted: () => Elements, signal?: AbortSignal): Promise<boolean> {
+    const found = await listTable(signal);
+    const elements = wanted();
     if (found.structure === this.#structure && isDeepStrictEqual(found.elements, elements)) {
       return false;
     }
