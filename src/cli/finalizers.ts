@@ -5,8 +5,9 @@ import { finalizer as controlPlaneFinalizer } from '../hetzner/control-plane/res
 import { finalizer as hetznerServiceFinalizer } from '../hetzner/service/view.ts';
 import { services } from '../kube/builtin.ts';
 import type { Resource } from '../kube/resource.ts';
+import { anchorFinalizer } from '../metal/ledger/member-owner.ts';
 import { memberFinalizer } from '../metal/ledger/member-removal.ts';
-import { ledgerMembers } from '../metal/ledger/schema.ts';
+import { ledgerMembers, memberAnchors } from '../metal/ledger/schema.ts';
 
 export interface Finalized {
   /** One kind, in the versions to try. */
@@ -20,6 +21,7 @@ const inVersions = (group: string, kind: string, plural: string, ...names: strin
 
 export const ownFinalizers: readonly Finalized[] = [
   { versions: [ledgerMembers], finalizers: [memberFinalizer] },
+  { versions: [memberAnchors], finalizers: [anchorFinalizer] },
   { versions: [services], finalizers: [hetznerServiceFinalizer] },
   {
     versions: inVersions(

@@ -3,8 +3,9 @@ import { leases } from '../kube/builtin.ts';
 import { systemClock as clock } from '../kube/clock.ts';
 import type { Connection } from '../kube/connect.ts';
 import { isConflict, isNotFound, UsageError } from '../kube/errors.ts';
-import { remainingLifeMs } from '../kube/heartbeat.ts';
-import { keyOf } from '../kube/resource.ts';
+import { remainingLifeMs, withServerTime } from '../kube/heartbeat.ts';
+import { keyOf, type OwnerReference } from '../kube/resource.ts';
+import { readManifests } from '../metal/import/manifests.ts';
 import {
   accountName,
   memberLease,
@@ -13,6 +14,7 @@ import {
 } from '../metal/ledger/access.ts';
 import { Ledger } from '../metal/ledger/ledger.ts';
 import { admitMember, issueToken, revokeOldTokens } from '../metal/ledger/member-admission.ts';
+import { setOwner } from '../metal/ledger/member-owner.ts';
 import {
   addressesOfMember,
   finishRemoval,
@@ -28,6 +30,7 @@ interface KubeconfigFlags extends LedgerFlags {
   for: MemberRole;
   server?: string;
   revokeOld?: boolean;
+  owner?: string;
 }
 
 async function printAccess(
@@ -41,9 +44,21 @@ async function printAccess(
   await printKubeconfig(connection, { user: accountName(role, member), token, server });
 }
 
+function readOwner(file: string): OwnerReference & { namespace?: string } {
+  const [object, ...others] = readManifests(file);
+  if (!object?.metadata.uid || others.length > 0) {
+    throw new UsageError('--owner takes one stored object, as from kubectl get KIND NAME -o yaml');
+  }
+  const { apiVersion, kind, metadata } = object;
+  const { name, namespace } = metadata;
+  return { apiVersion, kind, name, uid: object.metadata.uid, namespace: namespace ?? undefined };
+}
+
 export async function addMember(name: string, flags: KubeconfigFlags): Promise<void> {
   const connection = await connectLedger(flags);
-  await admitMember(connection.api, name);
+  const owner = flags.owner === undefined ? undefined : readOwner(flags.owner);
+  const member = await admitMember(connection.api, name);
+  if (owner) await setOwner(connection.api, member, owner);
   await printAccess(connection, name, flags, false);
   const other = flags.for === 'controller' ? " For its firewall's, add --for firewall." : '';
   remark(`That is the --ledger-kubeconfig of the ${flags.for} of ${name}.${other}`);
@@ -72,7 +87,7 @@ export async function listMembers(flags: LedgerFlags & { output?: 'json' }): Pro
     .map(({ metadata: { name, deletionTimestamp }, status }) => {
       const lease = beats.find(({ metadata }) => metadata.name === name);
       const held = holders.filter(({ cluster }) => cluster === name);
-      const life = remainingLifeMs(lease, clock) > 0 ? 'Alive' : 'Silent';
+      const life = remainingLifeMs(withServerTime(lease), clock) > 0 ? 'Alive' : 'Silent';
       return {
         name,
         state: deletionTimestamp
@@ -140,7 +155,8 @@ export async function removeMember(
     throw new UsageError(`nothing shows that ${name} has stopped; ${confirm}`);
   }
   const alive =
-    !awaitsCutOff && remainingLifeMs(await api.get(leases, memberLease(name)), clock) > 0;
+    !awaitsCutOff &&
+    remainingLifeMs(withServerTime(await api.get(leases, memberLease(name))), clock) > 0;
   if (alive && !flags.force) {
     throw new UsageError(
       `${name} is still alive; stop its controller and wait a minute, or --force`,

@@ -31,8 +31,14 @@ export function memberCommand(): Command {
         ledgerSubcommand('add', 'Register a cluster and print its kubeconfig. Safe to repeat.', [
           'fairlead member add prod > ledger.kubeconfig',
           'fairlead member add prod --for firewall > firewall-ledger.kubeconfig',
+          'kubectl get cluster prod -o yaml | fairlead member add prod --owner - > ledger.kubeconfig',
         ]),
-      ).action(action('addMember')),
+      )
+        .option(
+          '--owner <file>',
+          'an object, as kubectl prints it, whose deletion removes the member',
+        )
+        .action(action('addMember')),
     )
     .addCommand(
       withKubeconfigFlags(

@@ -44,3 +44,12 @@ export function remainingLifeMs(lease: Lease | undefined, clock: Clock): number 
   if (!renewTime) return 0;
   return Math.max(0, Date.parse(renewTime) + leaseDurationSeconds * 1000 - clock.now());
 }
+
+/** Dates the last beat no earlier than the API server did, because its writer's clock may be behind. */
+export function withServerTime(lease: Lease | undefined): Lease | undefined {
+  if (!lease?.spec?.renewTime) return lease;
+  const { managedFields = [] } = lease.metadata as { managedFields?: { time?: string }[] };
+  const times = [lease.spec.renewTime, ...managedFields.flatMap(({ time }) => time ?? [])];
+  const renewTime = new Date(Math.max(...times.map((time) => Date.parse(time)))).toISOString();
+  return { ...lease, spec: { ...lease.spec, renewTime } };
+}

@@ -45,7 +45,7 @@ export function createMetalProvider(settings: MetalSettings): Provider {
         async lead(term) {
           await Promise.all([
             new ServiceController(runtime, { books, advertisements, heartbeatMs }, term).run(),
-            settings.upkeep && runUpkeep(books.ledger, runtime, settings.retentionMs, term),
+            settings.upkeep && runUpkeep(books.ledger, ledger, runtime, settings.retentionMs, term),
           ]);
         },
       });

@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { startCluster } from '../../lab/cluster/cluster.ts';
 import { fairlead, startController } from '../../lab/cluster/fairlead.ts';
@@ -11,7 +11,7 @@ import { listAll } from '../../src/kube/api.ts';
 import { systemClock as clock } from '../../src/kube/clock.ts';
 import { connect } from '../../src/kube/connect.ts';
 import { firewallReports } from '../../src/metal/firewall/schema.ts';
-import { ledgerMembers, publicAddresses } from '../../src/metal/ledger/schema.ts';
+import { memberAnchors, publicAddresses } from '../../src/metal/ledger/schema.ts';
 import { expectDropped, expectNoLoss } from './data-centre.ts';
 import { addNamespace, heldRecords, holderOf, poolStatus, recordOf } from './ledger-view.ts';
 
@@ -30,11 +30,11 @@ async function join(name, role = 'controller') {
   return lab.write(`${name}-${role}-ledger.kubeconfig`, text);
 }
 
-const runController = (cluster, kubeconfig, clusterName) =>
+const runController = (cluster, kubeconfig, clusterName, heartbeat = '20s') =>
   startController(cluster, {
     providers: ['metal'],
     clusterName,
-    args: [`--ledger-kubeconfig=${kubeconfig}`, '--heartbeat-interval=1s'],
+    args: [`--ledger-kubeconfig=${kubeconfig}`, `--heartbeat-interval=${heartbeat}`],
   });
 
 async function startMember(cluster, internet) {
@@ -47,6 +47,7 @@ async function startMember(cluster, internet) {
       `--ledger-kubeconfig=${firewallKubeconfig}`,
       `--bird-prefix-list=${prefixListFile}`,
       `--bird-socket=${bird.socket}`,
+      '--verify-interval=1s',
     ],
   });
   await site.router.configure({ prefixList: true });
@@ -257,6 +258,12 @@ describe('a forged status', () => {
     expect(await edge.learnedFrom(outside)).toEqual([]);
     await east.services.delete('squatter');
   });
+
+  it('is still filtered after someone deleted the prefix list', async () => {
+    const { prefixListFile } = east.site.router;
+    rmSync(prefixListFile);
+    await expect.poll(() => readFileSync(prefixListFile, 'utf8')).toContain(`${east.address}/32`);
+  });
 });
 
 it('a waiter is served when another cluster frees an address', async () => {
@@ -414,6 +421,8 @@ describe('removing a member', () => {
 
   it('by deleting its object keeps the addresses of one that is alive', async () => {
     upkeep = await startController(ledger, { providers: ['metal'] });
+    await east.controller.stop();
+    await east.controller.start(['--heartbeat-interval=2s']);
     const held = await heldBy('east');
     await ledger.kubectl(['delete', 'ledgermember', 'east', '--wait=false']);
     await expect
@@ -427,11 +436,7 @@ describe('removing a member', () => {
 
   it('in the foreground, which silences it, does not take it for dead', async () => {
     await operator('ledger', 'open');
-    const controller = await startController(east.cluster, {
-      providers: ['metal'],
-      clusterName: 'south',
-      args: [`--ledger-kubeconfig=${await join('south')}`, '--heartbeat-interval=1h'],
-    });
+    const controller = await runController(east.cluster, await join('south'), 'south', '1h');
     await expect.poll(() => memberNamed('south')).toMatchObject({ state: 'Alive', reported: true });
     const held = await heldBy('south');
     expect(held).not.toEqual([]);
@@ -450,36 +455,24 @@ describe('removing a member', () => {
 
   it('by deleting the object that owns it frees the addresses of one that is gone', async () => {
     const kubeconfig = await join('north');
-    const controller = await runController(west.cluster, kubeconfig, 'north');
+    const controller = await runController(west.cluster, kubeconfig, 'north', '1s');
     await expect.poll(async () => (await heldBy('north')).length).toBeGreaterThan(2);
     await expect.poll(async () => (await memberNamed('north')).state).toBe('Alive');
     await controller.stop('SIGKILL');
 
-    await ledger.kubectl([
-      'create',
-      'clusterrole',
-      'north-cluster',
-      '--verb=get',
-      '--resource=nodes',
-    ]);
-    const uid = await ledger.kubectl([
-      'get',
-      'clusterrole',
-      'north-cluster',
-      '-o=jsonpath={..uid}',
-    ]);
-    const owner = {
-      apiVersion: 'rbac.authorization.k8s.io/v1',
-      kind: 'ClusterRole',
-      name: 'north-cluster',
-      uid,
-    };
-    const { metadata } = await ledger.api.get(ledgerMembers, { name: 'north' });
-    await ledger.api.patch(ledgerMembers, metadata, { metadata: { ownerReferences: [owner] } });
-    await ledger.kubectl(['delete', 'clusterrole', 'north-cluster']);
+    // A namespaced owner, as Cluster API's Cluster is, and a cluster-scoped one.
+    for (const [member, owner, ...details] of [
+      ['north', 'configmap'],
+      ['unused', 'clusterrole', '--verb=get', '--resource=nodes'],
+    ]) {
+      const printed = await ledger.kubectl(['create', owner, member, ...details, '-o=yaml']);
+      await operator('member', 'add', member, `--owner=${lab.write('owner.yaml', printed)}`);
+      await ledger.kubectl(['delete', owner, member]);
+    }
 
     await expect.poll(members, { interval: 500 }).toEqual([]);
     expect(await heldRecords(ledger)).toEqual([]);
+    expect(await listAll(ledger.api, memberAnchors)).toEqual([]);
     await expect
       .poll(() => poolStatus(ledger, 'public'))
       .toMatchObject({ availableIPv4: 29, reservedIPv4: 1 });

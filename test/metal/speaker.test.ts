@@ -80,14 +80,15 @@ describe('under Cluster', () => {
   });
 
   it('disturbs no session and no other route while Services come and go', async () => {
-    const state = async () => [
-      await router.sessions(),
-      await router.bird.command(`show route ${address}/32`),
-    ];
-    const withoutClock = (value) => JSON.stringify(value).replace(/(\d\d:\d\d:\d\d)\.\d+/g, '');
-    const resets = () =>
-      router.bird.process.output().match(/State changed|Error|Received:/g)?.length;
-    const before = [withoutClock(await state()), resets()];
+    // A session that is reset comes back on another connection.
+    const connections = async () =>
+      (await router.host.run(['cat', '/proc/net/tcp', '/proc/net/tcp6']))
+        .match(/\w+:\w+ \w+:\w+ 01 /g)
+        .filter((pair) => pair.includes(':00B3 '))
+        .sort();
+    await announcedBy(address, 'node1', 'node2');
+    const before = await connections();
+    expect(before).toHaveLength(3);
     await expectNoLoss(client, address, async () => {
       for (let round = 0; round < 4; round++) {
         const passing = await services.publish(`passing-${round}`);
@@ -96,7 +97,8 @@ describe('under Cluster', () => {
         await announcedBy(passing);
       }
     });
-    expect([withoutClock(await state()), resets()]).toEqual(before);
+    expect(await connections()).toEqual(before);
+    expect(await router.announcers(address)).toEqual(['node1', 'node2']);
   });
 });
 

@@ -43,6 +43,10 @@ spec:
             spec:
               type: object
               properties:
+                anchorNamespace:
+                  description: Deleting the MemberAnchor of the same name there removes the
+                    member.
+                  type: string
                 cutOff:
                   description: The operator confirms that the cluster can no longer announce
                     addresses.

@@ -190,6 +190,7 @@ export class Firewall {
       if (!check?.signal.aborted || error !== check.signal.reason) throw error;
       this.#interruptions++;
     }
+    if (this.#prefixList && this.#synced) this.#files.add('prefixes', 'background');
     const pauseMs = (clock.elapsed() - started) * pausePerVerifyTime;
     this.#kernel.addAfter('verify', Math.max(this.settings.verifyMs, pauseMs), 'background');
   }

@@ -25,7 +25,7 @@ export class PrefixList {
 
   async write(addresses: Iterable<string>): Promise<void> {
     const text = this.#render(addresses);
-    if (text === this.#loaded) return;
+    if (text === this.#loaded && text === (await readIfPresent(this.settings.file))) return;
     this.#loaded = undefined;
     await replaceFile(this.settings.file, text, 0o644);
     await this.#control.command('configure');

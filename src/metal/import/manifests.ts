@@ -10,6 +10,7 @@ const manifestSchema = z.object({
   metadata: z.object({
     name: z.string(),
     namespace: z.string().nullish(),
+    uid: z.string().nullish(),
     labels: z.record(z.string(), z.string()).nullish(),
   }),
   spec: z.record(z.string(), z.unknown()).nullish(),

@@ -32,16 +32,27 @@ it.each([
     ['a', 'b'],
   ],
   [
-    'a rebuild waits neither for a member being removed nor for a later one',
+    'a rebuild waits neither for a member that is cut off nor for a later one',
+    {
+      spec: rebuild,
+      members: [
+        member('a', { reportedEpoch: 'second' }),
+        { ...member('b'), spec: { cutOff: true } },
+        member('c'),
+      ],
+    },
+    [],
+  ],
+  [
+    'it does wait for a removed member that may be alive',
     {
       spec: rebuild,
       members: [
         member('a', { reportedEpoch: 'second' }),
         member('b', {}, { deletionTimestamp: 't' }),
-        member('c'),
       ],
     },
-    [],
+    ['b'],
   ],
   ['an operator can override it', { spec: { ...rebuild, open: true } }, []],
 ])('%s', (_, { spec, members = [], givenOutIn }, awaited) => {

@@ -19,9 +19,7 @@ export function awaitedMembers(
   if (state?.spec.open || members.some(({ status }) => status?.openEpoch === epoch)) return [];
   const done = new Set(
     members
-      .filter(
-        ({ metadata, status }) => metadata.deletionTimestamp ?? status?.reportedEpoch === epoch,
-      )
+      .filter(({ spec, status }) => spec?.cutOff || status?.reportedEpoch === epoch)
       .map(({ metadata }) => metadata.name),
   );
   const expected = state?.spec.members ?? members.map(({ metadata }) => metadata.name);

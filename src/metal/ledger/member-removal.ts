@@ -10,6 +10,7 @@ import {
   memberRoles,
   serviceAccounts,
 } from './access.ts';
+import { dropAnchor } from './member-owner.ts';
 import { releaseAddress, viewRecord, type AddressRecord } from './records.ts';
 import {
   ledgerMembers,
@@ -47,8 +48,8 @@ export function setRemovalStage(
 
 /** Frees a deleted member's addresses, keeping reservations, and lets its object go. */
 export async function finishRemoval(api: Api, name: string, clock: Clock): Promise<void> {
-  const ignoreConflict = (error: unknown): void => {
-    if (!isConflict(error)) throw error;
+  const ignoreRace = (error: unknown): void => {
+    if (!isConflict(error) && !isNotFound(error)) throw error;
   };
   // The command and a controller may both be at work here, so each round reads again.
   for (;;) {
@@ -56,23 +57,20 @@ export async function finishRemoval(api: Api, name: string, clock: Clock): Promi
     if (member && !member.metadata.deletionTimestamp) return;
     await revokeAccess(api, name);
     const held = await addressesOfMember(api, name);
-    for (const record of held) await releaseAddress(api, record, clock).catch(ignoreConflict);
+    for (const record of held) await releaseAddress(api, record, clock).catch(ignoreRace);
     if (held.length > 0) continue;
 
     const state = await api.get(ledgerStates, { name: ledgerStateName });
     if (state?.spec.members?.includes(name)) {
       const members = state.spec.members.filter((each) => each !== name);
-      await api.patch(ledgerStates, state.metadata, { spec: { members } }).catch(ignoreConflict);
+      await api.patch(ledgerStates, state.metadata, { spec: { members } }).catch(ignoreRace);
       continue;
     }
+    if (member) await dropAnchor(api, member).catch(ignoreRace);
     const lease = await api.get(leases, memberLease(name));
     if (lease) await api.delete(leases, { ...memberLease(name), uid: lease.metadata.uid });
     if (!member?.metadata.finalizers?.includes(memberFinalizer)) return;
     const finalizers = member.metadata.finalizers.filter((each) => each !== memberFinalizer);
-    await api
-      .patch(ledgerMembers, member.metadata, { metadata: { finalizers } })
-      .catch((error: unknown) => {
-        if (!isNotFound(error)) ignoreConflict(error);
-      });
+    await api.patch(ledgerMembers, member.metadata, { metadata: { finalizers } }).catch(ignoreRace);
   }
 }

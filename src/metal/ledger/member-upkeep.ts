@@ -1,10 +1,11 @@
 import type { Api } from '../../kube/api.ts';
 import { leases, type Lease } from '../../kube/builtin.ts';
 import type { Clock } from '../../kube/clock.ts';
-import { remainingLifeMs } from '../../kube/heartbeat.ts';
+import { remainingLifeMs, withServerTime } from '../../kube/heartbeat.ts';
 import { RetryAfter } from '../../kube/queue.ts';
 import type { Runtime } from '../../kube/runtime.ts';
 import { accountName, memberLease, memberNamespace, serviceAccounts } from './access.ts';
+import { anchorOf, dropAnchor } from './member-owner.ts';
 import { finishRemoval, memberFinalizer, revokeAccess, setRemovalStage } from './member-removal.ts';
 import { ledgerMembers } from './schema.ts';
 
@@ -39,17 +40,21 @@ export async function keepMember(
   if (!member) return;
   const { deletionTimestamp, finalizers = [] } = member.metadata;
   if (!deletionTimestamp) {
-    if (finalizers.includes(memberFinalizer)) return;
-    const metadata = { finalizers: [...finalizers, memberFinalizer] };
-    await api.patch(ledgerMembers, member.metadata, { metadata });
+    if (!finalizers.includes(memberFinalizer)) {
+      const metadata = { finalizers: [...finalizers, memberFinalizer] };
+      await api.patch(ledgerMembers, member.metadata, { metadata });
+    } else if ((await anchorOf(api, member))?.metadata.deletionTimestamp) {
+      await api.delete(ledgerMembers, member.metadata);
+    }
     return;
   }
+  await dropAnchor(api, member);
   if (!member.spec?.cutOff) {
     if (member.status?.removal === 'AwaitingCutOff') {
       await revokeAccess(api, name);
       return;
     }
-    const lease = await api.get(leases, memberLease(name));
+    const lease = withServerTime(await api.get(leases, memberLease(name)));
     if (await mayBeAlive(api, name, lease, Date.parse(deletionTimestamp), clock)) {
       await setRemovalStage(api, member, 'AwaitingCutOff');
       const message = `the cluster may still be alive, so its addresses stay out of use; once it is cut off, run: fairlead member remove ${name} --cut-off`;

@@ -72,6 +72,9 @@ async function reserveIn(ledger: Ledger, name: string, reservation: Reservation)
       `${name} is held by Service ${keyOf(holder)} of cluster ${holder.cluster}`,
     );
   }
+  if (ledger.isDisputed(name)) {
+    throw new UsageError(`${name} is in use without a record; see fairlead ledger status`);
+  }
   if (!holder && !poolOf(ledger.pools, address)) {
     throw new UsageError(`${name} is in no AddressPool; add it to one first`);
   }

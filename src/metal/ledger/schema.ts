@@ -108,6 +108,10 @@ const stateSchema = z
 const memberSchema = z.object({
   spec: z
     .object({
+      anchorNamespace: z
+        .string()
+        .optional()
+        .describe('Deleting the MemberAnchor of the same name there removes the member.'),
       cutOff: z
         .boolean()
         .optional()
@@ -137,6 +141,9 @@ export type PublicAddress = KubeObject & z.infer<typeof addressSchema>;
 export type LedgerState = KubeObject & z.infer<typeof stateSchema>;
 export type LedgerMember = KubeObject & z.infer<typeof memberSchema>;
 
+export type MemberAnchor = KubeObject;
+
+export const memberAnchors = ownResource<MemberAnchor>('MemberAnchor', 'memberanchors');
 export const addressPools = ownResource<AddressPool>('AddressPool', 'addresspools');
 export const publicAddresses = ownResource<PublicAddress>('PublicAddress', 'publicaddresses');
 export const ledgerStates = ownResource<LedgerState>('LedgerState', 'ledgerstates');
@@ -166,6 +173,13 @@ export const ledgerDefinitions: Definition[] = [
       { name: 'Reserved-In', type: 'string', jsonPath: '.spec.reservation.cluster' },
       { name: 'Released', type: 'string', jsonPath: '.spec.released.at' },
     ],
+  },
+  {
+    resource: memberAnchors,
+    scope: 'Namespaced',
+    schema: z
+      .object({})
+      .describe('Lets a namespaced object own the LedgerMember of the same name.'),
   },
   { resource: ledgerStates, scope: 'Cluster', schema: stateSchema },
   {

@@ -1,11 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import { gauge } from '../../kube/metrics.ts';
-import type { Runtime } from '../../kube/runtime.ts';
+import { nameOf } from '../../kube/resource.ts';
+import type { Cluster, Runtime } from '../../kube/runtime.ts';
 import type { Ledger } from './ledger.ts';
 import { keepMember } from './member-upkeep.ts';
 import { planPoolStatus, useOf } from './pool-status.ts';
 import { isFree, type AddressRecord } from './records.ts';
-import { addressPools, publicAddresses } from './schema.ts';
+import { addressPools, memberAnchors, publicAddresses } from './schema.ts';
 
 const statusDelayMs = 300;
 const longestTimerMs = 3_600_000;
@@ -89,14 +90,25 @@ async function expireReleases(
 /** Pool status, expiry and the removal of members. Giving out and freeing never wait for it. */
 export async function runUpkeep(
   ledger: Ledger,
+  host: Cluster,
   runtime: Runtime,
   retentionMs: number,
   term: AbortSignal,
 ): Promise<void> {
   await ledger.whenSynced(term);
   const members = runtime.queue('members');
-  ledger.members.onChange(({ key }) => members.add(key), term);
-  for (const name of ledger.members.keys()) members.add(name);
+  let followsAnchors = false;
+  const follow = (name: string): void => {
+    members.add(name);
+    // A cluster with no anchored member needs no right to watch them.
+    if (followsAnchors || !ledger.members.get(name)?.spec?.anchorNamespace) return;
+    followsAnchors = true;
+    host
+      .watch(memberAnchors, { trim: ({ metadata }) => metadata.deletionTimestamp }, term)
+      .onChange(({ key }) => members.add(nameOf(key).name), term);
+  };
+  ledger.members.onChange(({ key }) => follow(key), term);
+  ledger.members.keys().forEach(follow);
   await Promise.all([
     keepPoolStatus(ledger, runtime, term),
     expireReleases(ledger, runtime, retentionMs, term),

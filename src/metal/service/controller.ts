@@ -14,7 +14,7 @@ import type { PoolAdvertisement } from '../speaker/schema.ts';
 import { AdvertisementMirror } from './advertisements.ts';
 import { oldestFirst, type Books } from './books.ts';
 import { Membership } from './membership.ts';
-import type { Problem } from './problems.ts';
+import { problem as describeProblem, type Problem } from './problems.ts';
 import { ServiceReconciler } from './reconciler.ts';
 
 export interface ControllerParts {
@@ -42,6 +42,7 @@ export class ServiceController {
   readonly #troubled = new Map<string, Problem | undefined>();
   #heartbeat?: AbortController;
   #wakePlanned = false;
+  #adoptingSince?: number;
 
   constructor(
     private readonly runtime: Runtime,
@@ -64,10 +65,7 @@ export class ServiceController {
       books,
       signal: term,
       beforeGivingFrom: (pool) => this.#mirror.ensure(pool, term),
-      closed: () => {
-        if (this.#membership.hasAdoptedAll) return books.closed();
-        throw new RetryAfter(adoptionPollMs, 'addresses that are in use are adopted first');
-      },
+      closed: () => this.#closed(),
     });
   }
 
@@ -130,6 +128,17 @@ export class ServiceController {
       Promise.resolve().then(() => this.#sweep()),
       this.#remind(),
     ]);
+  }
+
+  #closed(): Problem | undefined {
+    const { books } = this.parts;
+    if (this.#membership.hasAdoptedAll) return books.closed();
+    const now = this.runtime.clock.elapsed();
+    // Adoption is usually over at once, and then not worth a warning on every new Service.
+    if (now - (this.#adoptingSince ??= now) < ledgerPatienceMs) {
+      throw new RetryAfter(adoptionPollMs, 'addresses that are in use are adopted first');
+    }
+    return describeProblem('LedgerRebuilding', `${books.identity.cluster} has`);
   }
 
   #sweep(): void {
@@ -198,6 +207,8 @@ export class ServiceController {
     if (!(await this.#membership.report(this.term))) {
       throw new RetryAfter(adoptionPollMs, 'adoptions are under way');
     }
+    if (this.#adoptingSince !== undefined) this.#wakeTroubled();
+    this.#adoptingSince = undefined;
   }
 
   async #remind(): Promise<void> {

@@ -29,6 +29,10 @@ kind: Namespace
   - apiGroups: [fairlead.dev]
     resources: [ledgermembers, ledgermembers/status, ledgerstates]
     verbs: [patch]
+  - { apiGroups: [fairlead.dev], resources: [ledgermembers], verbs: [delete] }
+  - apiGroups: [fairlead.dev]
+    resources: [memberanchors]
+    verbs: [get, list, watch, patch, delete]
 {{ include "fairlead.grant" (list $ "fairlead-controller-members" "controller" "fairlead-members") }}
   - { apiGroups: [''], resources: [serviceaccounts], verbs: [get, delete] }
   - { apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, delete] }
