@@ -21,6 +21,13 @@ export function healthOf(target: LiveTarget, port?: number): Health {
   return checks.some(({ status }) => status === 'healthy') ? 'healthy' : 'unknown';
 }
 
+/** A target that fails on one port may still carry the traffic of another. */
+export function servesNothing(target: LiveTarget): boolean {
+  return (
+    healthOf(target) === 'unhealthy' && !target.health.some(({ status }) => status === 'healthy')
+  );
+}
+
 const healthCheck = z.object({
   protocol: z.string(),
   port: z.number(),

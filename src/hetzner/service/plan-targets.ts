@@ -1,5 +1,5 @@
 import { nextStep } from '../../targets/difference.ts';
-import { healthOf, targetKey } from '../api/model.ts';
+import { healthOf, servesNothing, targetKey } from '../api/model.ts';
 import type { Balancer, LiveTarget } from '../api/model.ts';
 import type { Candidate, Change, Notice } from '../balancer/plan.ts';
 import { freePlaces, orderMoves, overflowNotices, someOf } from '../balancer/targets.ts';
@@ -51,7 +51,7 @@ function judge(
     return { fate: 'stays', reason: `it is kept, though ${owner.reason}` };
   }
   return {
-    fate: owner.node.deleting || health === 'unhealthy' ? 'dead' : 'retires',
+    fate: owner.node.deleting || servesNothing(target) ? 'dead' : 'retires',
     reason: owner.target ? 'it is now reached by another address' : owner.reason,
   };
 }

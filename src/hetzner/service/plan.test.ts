@@ -14,6 +14,10 @@ const target = (id, status = 'healthy') => ({
   privateIp: false,
   health: [{ port: 80, status }],
 });
+const halfServing = (id) => ({
+  ...target(id),
+  health: [...target(id).health, { port: 81, status: 'unhealthy' }],
+});
 const listener = (listen_port, destination_port = 30080) => ({
   ...{ protocol: 'tcp', listen_port, destination_port, proxyprotocol: false },
   health_check: { protocol: 'tcp', port: destination_port },
@@ -67,6 +71,20 @@ it.each([
     'lets a deselected node go that serves nothing',
     { nodes: [old(1), node(2)], targets: [target(1, 'unhealthy'), target(2, 'unknown')] },
     ['detach server 1'],
+  ],
+  [
+    'keeps a deselected node that fails on one port and serves another',
+    { nodes: [old(1), node(2)], targets: [halfServing(1)] },
+    ['attach server 2'],
+  ],
+  [
+    'does not reroute the only server that serves one of its ports',
+    {
+      ...inward,
+      targets: [{ ...target(1, 'unknown'), privateIp: true }, halfServing(2)],
+      facts: { network: 7, servers: inNetwork },
+    },
+    [],
   ],
   [
     'swaps a quarter of a full balancer first',

@@ -1,5 +1,5 @@
 /** Moves cloud servers between their public and private addresses. */
-import { healthOf, targetKey } from '../api/model.ts';
+import { healthOf, servesNothing, targetKey } from '../api/model.ts';
 import type { Balancer, CloudServer, LiveTarget, Target } from '../api/model.ts';
 import type { Change, Notice, Step } from '../balancer/plan.ts';
 import type { SelectedNode } from './nodes.ts';
@@ -47,7 +47,7 @@ export function planReroute(
       continue;
     }
     const dispensable =
-      selected.size === 1 || healthOf(live) === 'unhealthy' || healthy.some((one) => one !== key);
+      selected.size === 1 || servesNothing(live) || healthy.some((one) => one !== key);
     if (!dispensable) waiting.push(key);
     if (changes.length > 0 || !(dispensable || facts.overdue(key))) continue;
     const reason = `node ${wanted.node.name}: use-private-ip has changed`;

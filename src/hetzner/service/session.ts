@@ -88,7 +88,8 @@ export class ServiceSession implements Session {
       {
         revision: `${service.role} ${name ?? ''}`,
         searches: searchesFor(service, name),
-        doubts: () => this.retiring.size > 0,
+        // Protection may have been lifted since the list, and nobody looks again after a release.
+        doubts: () => service.role === 'release' || this.retiring.size > 0,
         plan: (balancers, refused) => {
           this.outdated = false;
           const latest = this.current(service.role);
