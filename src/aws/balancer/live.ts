@@ -40,6 +40,8 @@ export interface Live {
   backendGroup?: LiveSecurityGroup;
   /** Whether anything outside the stack uses the shared backend group. */
   backendGroupInUse: boolean;
+  /** The name of a balancer that serves the owners through their bindings, but lacks our tags or VPC. */
+  unrecognized?: string | undefined;
   /** Whether something outside the stack has that name. */
   isNameTaken(kind: 'balancer' | 'group', name: string): boolean;
   /** The VPC's subnets and ranges, read only when the plan needs them. */

@@ -1,10 +1,10 @@
 import type { Clock } from '../../kube/clock.ts';
 import type { AwsApi, CallOptions } from '../api/client.ts';
-import type { Inventory } from './cloud/inventory.ts';
+import type { Entry, Inventory } from './cloud/inventory.ts';
 import { Reads } from './cloud/reads.ts';
 import type { Live, LiveBalancer, LiveGroup, Tagged } from './live.ts';
 import type { Desired, Settings } from './model.ts';
-import { keyOf } from './objects.ts';
+import { keyOf, publishedAddress } from './objects.ts';
 import type { Binding } from './objects.ts';
 import { planStack } from './plan/plan.ts';
 import type { Plan } from './plan/plan.ts';
@@ -102,6 +102,7 @@ export async function surveyStack(
     backendGroupInUse:
       entries.some((entry) => entry.stack !== key && entry.securityGroups.includes(backendId)) ||
       sources.bindings.store.keysBy('peer', backendId).some((binding) => !ownBindings.has(binding)),
+    unrecognized: unrecognizedBalancer(entries, desired, bindings),
     isNameTaken: (kind, name) =>
       entries.some((entry) => entry.kind === kind && entry.name === name && entry.stack !== key),
     subnets: wanted && (!balancer || wanted.subnets || unguarded) ? await reads.subnets() : [],
@@ -111,6 +112,19 @@ export async function surveyStack(
     now,
   };
   return { desired, live, plan: planStack(desired, live, settings) };
+}
+
+/** Both signs are needed: an address may be left from another controller, and anyone can label a binding. */
+function unrecognizedBalancer(
+  entries: Entry[],
+  { owners }: Desired,
+  bindings: Binding[],
+): string | undefined {
+  const foreign = entries.filter(({ stack }) => stack === undefined);
+  const bound = new Set(bindings.map(({ spec }) => spec.targetGroupARN));
+  if (!foreign.some(({ arn }) => bound.has(arn))) return undefined;
+  const addresses = owners.map(({ object }) => publishedAddress(object));
+  return foreign.find(({ dnsName }) => dnsName && addresses.includes(dnsName))?.name;
 }
 
 async function readBalancers(

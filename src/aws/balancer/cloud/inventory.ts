@@ -14,6 +14,7 @@ export interface Entry {
   kind: 'balancer' | 'group';
   arn: string;
   name: string;
+  dnsName?: string | undefined;
   securityGroups: string[];
   /** The key of its stack, if it is this cluster's. */
   stack?: string | undefined;
@@ -116,6 +117,7 @@ export class Inventory {
         kind: 'balancer' as const,
         arn: each.LoadBalancerArn ?? '',
         name: each.LoadBalancerName ?? '',
+        dnsName: each.DNSName,
         vpcId: each.VpcId,
         securityGroups: each.SecurityGroups ?? [],
       })),

@@ -151,7 +151,13 @@ async function lastRefusal(
   const all = await listAll(api, events, selection).catch(() => []);
   return all
     .filter(({ reason = '' }) =>
-      ['FailedDeploy', 'FailedReconcile', 'SubnetsNotFound', 'NameInUse'].includes(reason),
+      [
+        'FailedDeploy',
+        'FailedReconcile',
+        'SubnetsNotFound',
+        'NameInUse',
+        'BalancerNotRecognized',
+      ].includes(reason),
     )
     .sort((a, b) => compareText(a.lastTimestamp ?? '', b.lastTimestamp ?? ''))
     .at(-1)?.message;

@@ -11,7 +11,7 @@ import type { Survey } from '../survey.ts';
 import { ownedStacks, readSources, surveyAll } from './snapshot.ts';
 
 /** Besides a held object, these keep a balancer from being made. */
-const blockers = ['SubnetsNotFound', 'NameInUse', 'ListenerHeld'];
+const blockers = ['SubnetsNotFound', 'NameInUse', 'BalancerNotRecognized', 'ListenerHeld'];
 
 const ownerOf = ({ owners, leaving }: Desired): Cached | undefined =>
   owners[0]?.object ?? leaving[0];

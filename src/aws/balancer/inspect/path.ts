@@ -31,6 +31,7 @@ const titleOf = (object: Cached): string => `${object.resource.kind} ${keyOf(obj
 const stoppers = [
   'SubnetsNotFound',
   'NameInUse',
+  'BalancerNotRecognized',
   'BackendNotFound',
   'RefNotPermitted',
   'InvalidKind',

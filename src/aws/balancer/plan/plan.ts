@@ -44,6 +44,7 @@ export function planStack(desired: Desired, live: Live, settings: Settings): Pla
     if (wanted.held === 'all') return standStill(desired, live, []);
     const name = balancerName(planning, scheme);
     if (live.isNameTaken('balancer', name)) problems.push(nameInUse('load balancer', name));
+    if (live.unrecognized) problems.push(notRecognized(live.unrecognized, settings));
     if (problems.length > 0) return standStill(desired, live, problems);
   }
 
@@ -84,6 +85,12 @@ const nameInUse = (kind: string, name: string): Problem =>
   warning(
     'NameInUse',
     `A ${kind} named ${name} exists without this stack's tags, so Fairlead leaves it alone. Choose another name, or delete it`,
+  );
+
+const notRecognized = (name: string, { clusterName, vpcId }: Settings): Problem =>
+  warning(
+    'BalancerNotRecognized',
+    `The load balancer ${name} serves this object, but is not tagged for cluster ${clusterName} in ${vpcId}, so Fairlead changes nothing. Correct --cluster-name or --aws-vpc-id, or delete that load balancer`,
   );
 
 function remarks({ wanted, live, stack, settings }: Planning, scheme: Scheme): Problem[] {

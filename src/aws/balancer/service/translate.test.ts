@@ -73,6 +73,17 @@ describe('which Services are ours', () => {
     ]);
   });
 
+  it('keeps the balancer of a class that is no longer ours, until the Service is deleted', () => {
+    const leaving = (deletionTimestamp) =>
+      translate(
+        {},
+        { loadBalancerClass: 'x/y' },
+        { finalizers: [serviceFinalizer], deletionTimestamp },
+      ).leaving;
+    expect(leaving(undefined)).toEqual([]);
+    expect(leaving('2020-01-01T00:00:00Z')).toHaveLength(1);
+  });
+
   it('holds, and does not drop, one of ours whose target type is mistyped', () => {
     const { owners } = translate(
       { type: 'external', 'nlb-target-type': 'ipp' },

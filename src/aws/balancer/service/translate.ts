@@ -93,6 +93,9 @@ export function translateService(
   const protection = protectionOf(attributes);
   const finalized = hasFinalizer(service, serviceFinalizer);
   const lingers = finalized && protection === 'on';
+  // A class cannot change, so our flag has. That must not cost a living Service its balancer.
+  const { loadBalancerClass = settings.services.className } = service.spec;
+  if (loadBalancerClass !== settings.services.className && !isDeleting(service)) return nothing;
   if (!isClaimed(service, settings.services) || (isDeleting(service) && !lingers)) {
     return { ...nothing, protection, leaving: finalized ? [service] : [] };
   }
