@@ -1,9 +1,11 @@
 import { startAwsSite } from '../../lab/aws/site.ts';
 import type { Daemon } from '../../lab/cluster/fairlead.ts';
 import type { Lab } from '../../lab/lab.ts';
+import type { Api } from '../../src/kube/api.ts';
+import { pods } from '../../src/kube/builtin.ts';
 import { crdsWith } from '../peers.ts';
 import { residentMemory } from '../processes.ts';
-import { count, type Results } from '../results.ts';
+import { count, duration, type Results } from '../results.ts';
 import type { Column, Settings } from '../settings.ts';
 import { Fleet } from './fleet.ts';
 import { startOriginal } from './original.ts';
@@ -16,6 +18,15 @@ const budget = ['^Describe=50:200', '^(Register|Deregister)Targets=50:200']
   .map((rule) => `Elastic Load Balancing v2:${rule}`)
   .join(',');
 const args = [`--aws-api-throttle=${budget}`];
+const restartWork = 'restart, to registering a pod that came while down';
+
+/** A controller that starts can do nothing before it has this list. */
+async function listPods(api: Api): Promise<string> {
+  const started = performance.now();
+  let listed = 0;
+  for await (const { items } of api.pages(pods)) listed += items.length;
+  return `${duration(performance.now() - started)} to list ${count(listed)} pods`;
+}
 
 /** The controllers take turns on one API server and one stand-in for AWS, from the same state. */
 export async function compareBindings(
@@ -36,10 +47,13 @@ export async function compareBindings(
   for (const controller of contenders.values()) await controller.stop('SIGKILL');
   const fleet = new Fleet(site, settings.bindings);
   await fleet.populate(settings.pods);
+  const work = (what: string): string => `${count(settings.bindings)} bindings: ${what}`;
+  if (rows.has('pod-change') && (settings.only ?? 'Floor') === 'Floor') {
+    await results.measure(work(restartWork), 'Floor', () => listPods(site.cluster.api));
+  }
 
   for (const [column, controller] of contenders) {
     if (settings.only && settings.only !== column) continue;
-    const work = (what: string): string => `${count(settings.bindings)} bindings: ${what}`;
     const measure = (what: string, figure: () => Promise<string>): Promise<void> =>
       results.measure(work(what), column, figure);
     await fleet.reset();
@@ -52,7 +66,7 @@ export async function compareBindings(
     if (rows.has('pod-change')) {
       await measure('a pod comes, to registering it', () => trial.podChanges());
       const { whileDown, onceUp } = await trial.restart();
-      await measure('restart, to registering a pod that came while down', whileDown);
+      await measure(restartWork, whileDown);
       await measure('a pod comes just after a restart, to registering it', onceUp);
     }
     await trial.end();

@@ -140,6 +140,7 @@ export class Trial {
 
   #whenQuiet(): Promise<void> {
     const { apiServer } = this.site.cluster.controlPlane;
-    return whenQuiet([apiServer, this.controller.process], this.settings.patience);
+    // A controller that polls AWS may never be quite idle.
+    return whenQuiet([apiServer, this.controller.process], this.settings.patience / 3);
   }
 }
