@@ -33,8 +33,8 @@ export function nextStep<Old, New>({
   maySwap = true,
 }: Difference<Old, New>): Step<Old, New> {
   const held = [...leaving];
-  // One old target stays for each new one that is still on its way, so capacity never dips.
-  const onTheirWay = missing.length + present.filter((health) => health === 'starting').length;
+  // One old target stays for each new one that does not serve yet, so capacity never dips.
+  const onTheirWay = missing.length + present.filter((health) => health !== 'serving').length;
   const replaced = held.splice(0, present.includes('serving') ? held.length - onTheirWay : 0);
   // At a quota a quarter goes at a time, once the last quarter serves, and never the last target.
   const stuck = room + replaced.length <= 0 && present.every((health) => health === 'serving');

@@ -60,11 +60,11 @@ it.each([
     ['-a Replaced', 'hold b'],
   ],
   [
-    'does not wait for a target that fails',
-    ['b', 'c'],
-    { ...healthy('a', 'b'), c: 'unhealthy' },
+    'holds one old target for each new one that fails',
+    ['d', 'e', 'f'],
+    { ...healthy('a', 'b', 'c', 'd'), e: 'unhealthy', f: 'unhealthy' },
     {},
-    ['-a Replaced'],
+    ['-a Replaced', 'hold b', 'hold c'],
   ],
   [
     'does not wait for a target that AWS refuses',
