@@ -143,6 +143,21 @@ it('renews credentials that expire', async () => {
     .toBeGreaterThan(1);
 });
 
+it('keeps credentials until they expire when their renewal fails', async ({ onTestFinished }) => {
+  onTestFinished(() => void vi.useRealTimers());
+  vi.useFakeTimers({ toFake: ['Date'] });
+  aws.cloud.sessionSeconds = 900;
+  const role = { arn: otherAccount(undefined) };
+  await health({ role });
+  aws.cloud.inject({ action: 'AssumeRole', error: 'AccessDenied', status: 403 });
+  vi.setSystemTime(Date.now() + 700_000);
+  await health({ role });
+  await health({ role });
+  expect(codes().slice(2)).toEqual(['AccessDenied', 'DescribeTargetHealth', 'DescribeTargetHealth']);
+  vi.setSystemTime(Date.now() + 201_000);
+  await expect(health({ role })).rejects.toMatchObject({ action: 'AssumeRole' });
+});
+
 it('assumes a role again when AWS no longer knows its credentials', async () => {
   const role = { arn: otherAccount(undefined) };
   const known = new Set(aws.cloud.principals.keys());

@@ -63,6 +63,8 @@ interface SdkClient {
 interface Session {
   clients: Partial<Record<AwsService, Promise<SdkClient>>>;
   credentials?: Promise<Credentials> | undefined;
+  /** The last that were granted. */
+  granted?: Credentials;
   refreshAt: number;
 }
 
@@ -70,6 +72,7 @@ interface Session {
 const repeatable = /^(Describe|Register|Deregister|AssumeRole|Modify|Set|AddTags|RemoveTags)/;
 const mostTransientRetries = 2;
 const mostSessions = 1000;
+const renewalRetryMs = 15_000;
 
 // Class names do not survive bundling, but the command's schema holds the action's name.
 const actionOf = (command: object): string => (command as { schema: string[] }).schema[2] ?? '';
@@ -208,13 +211,19 @@ export class AwsClient implements AwsApi {
   #credentials(session: Session, role: Role): Promise<Credentials> {
     if (session.credentials && Date.now() < session.refreshAt) return session.credentials;
     session.refreshAt = Infinity;
-    session.credentials = this.#assume(role);
-    session.credentials.then(
-      ({ expiration }) => {
-        const life = (expiration?.getTime() ?? 0) - Date.now();
-        session.refreshAt = Date.now() + Math.max(life / 2, life - 300_000);
+    const lifeLeft = (): number => (session.granted?.expiration?.getTime() ?? 0) - Date.now();
+    session.credentials = this.#assume(role).then(
+      (granted) => {
+        session.granted = granted;
+        session.refreshAt = Date.now() + Math.max(lifeLeft() / 2, lifeLeft() - 300_000);
+        return granted;
       },
-      () => (session.refreshAt = 0),
+      (error: unknown) => {
+        // Renewal is early, so the last credentials may outlast the failure.
+        session.refreshAt = Date.now() + Math.min(lifeLeft() / 2, renewalRetryMs);
+        if (session.granted && lifeLeft() > 0) return session.granted;
+        throw error;
+      },
     );
     return session.credentials;
   }
