@@ -12,6 +12,9 @@ import { nodeZone } from './zones.ts';
 
 export type PassOptions = CallOptions & { signal: AbortSignal };
 
+/** AWS's default deregistration delay. */
+const longestDrainMs = 300_000;
+
 /** What is known of one binding's targets in its group, and the calls that change them. */
 export class Membership {
   registered = new Map<string, Registered>();
@@ -25,6 +28,7 @@ export class Membership {
   #full: { limit: number; at: number } | undefined;
   #swappedAtLimit: number | undefined;
   #heldSince = new Map<string, number>();
+  readonly #deregisteredAt = new Map<string, number>();
 
   constructor(
     private readonly parts: Parts,
@@ -100,6 +104,18 @@ export class Membership {
     return plan;
   }
 
+  /** The targets that we removed lately, and that AWS may still send traffic to. */
+  draining(): Registered[] {
+    const now = this.parts.clock.elapsed();
+    const found: Registered[] = [];
+    for (const [key, at] of this.#deregisteredAt) {
+      const target = this.registered.get(key);
+      if (!target || now - at >= longestDrainMs) this.#deregisteredAt.delete(key);
+      else if (!isLive(target)) found.push(target);
+    }
+    return found;
+  }
+
   /** Notes which targets are ours. In a shared group this must be stored before any is registered. */
   async own({ spec }: Binding, { wanted }: Selection, signal: AbortSignal): Promise<void> {
     for (const key of this.owned) {
@@ -110,6 +126,8 @@ export class Membership {
   }
 
   async deregister({ spec }: Binding, targets: Registered[], options: PassOptions): Promise<void> {
+    // Before the call, whose reply may be lost.
+    for (const { key } of targets) this.#deregisteredAt.set(key, this.parts.clock.elapsed());
     const removed = (batch: Registered[]): void => {
       for (const target of batch) this.#changed({ ...target, state: 'draining' });
       this.parts.log.info(
