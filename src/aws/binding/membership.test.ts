@@ -53,3 +53,20 @@ it.each([
   await pass(at, state);
   expect(world.spared).toEqual([]);
 });
+
+it('removes a shared target that one read omitted, however late the next read is', async () => {
+  const { world, membership, pass } = afterPodDied();
+  await pass(0, undefined);
+  await pass(50_000, 'unhealthy');
+  expect(world.deregistrations).toBe(1);
+  expect([...membership.owned]).toEqual([]);
+});
+
+it('disowns a shared target that stays absent', async () => {
+  const { membership, pass } = afterPodDied();
+  await pass(0, undefined);
+  await pass(14_000, undefined);
+  expect([...membership.owned]).toEqual([target.key]);
+  await pass(15_000, undefined);
+  expect([...membership.owned]).toEqual([]);
+});

@@ -28,6 +28,9 @@ export class Membership {
   #full: { limit: number; at: number } | undefined;
   #swappedAtLimit: number | undefined;
   #heldSince = new Map<string, number>();
+  /** When the last read began. */
+  #readAt = 0;
+  #absentSince = new Map<string, number>();
   readonly #deregisteredAt = new Map<string, number>();
 
   constructor(
@@ -48,6 +51,7 @@ export class Membership {
     if (spec.multiClusterTargetGroup) {
       for (const key of await this.tracking.read(options.signal)) this.owned.add(key);
     }
+    const readAt = this.parts.clock.elapsed();
     const found = await this.parts.groups.targets(this.group.arn, {
       ...options,
       role: roleOf(spec),
@@ -57,6 +61,7 @@ export class Membership {
       [...found].every(([key, { state }]) => this.registered.get(key)?.state === state);
     if (!same) this.changedAt = this.parts.clock.elapsed();
     this.registered = found;
+    this.#readAt = readAt;
     this.known = true;
   }
 
@@ -118,9 +123,18 @@ export class Membership {
 
   /** Notes which targets are ours. In a shared group this must be stored before any is registered. */
   async own({ spec }: Binding, { wanted }: Selection, signal: AbortSignal): Promise<void> {
+    const { clock, settings } = this.parts;
+    const absentSince = new Map<string, number>();
     for (const key of this.owned) {
-      if (this.known && !isLive(this.registered.get(key))) this.owned.delete(key);
+      const target = this.registered.get(key);
+      if (!this.known || wanted.has(key) || isLive(target)) continue;
+      // A read can omit a fresh target, and in a shared group nobody removes one that is disowned.
+      const since = this.#absentSince.get(key) ?? clock.elapsed();
+      const unsure = !target && this.#readAt - since < retryMs(settings);
+      if (unsure && spec.multiClusterTargetGroup) absentSince.set(key, since);
+      else this.owned.delete(key);
     }
+    this.#absentSince = absentSince;
     for (const key of wanted.keys()) this.owned.add(key);
     if (spec.multiClusterTargetGroup) await this.tracking.write(this.owned, signal);
   }
