@@ -9,6 +9,7 @@ import type { AwsApi } from '../api/client.ts';
 import { hasFallenBehind } from './backlog.ts';
 import { type Caches, openCaches } from './caches.ts';
 import { Installation } from './installation.ts';
+import { OrphanGates, orphanSweepMs } from './orphan-gates.ts';
 import { assemble, type ReconcilerParts } from './parts.ts';
 import { BindingReconciler } from './reconciler.ts';
 import { type BindingSettings, retryMs } from './settings.ts';
@@ -71,6 +72,16 @@ async function reconcileBindings(
       await sleep(clock, settings.driftMs * 0.9, signal);
     }
   };
+  const sweepGates = async (): Promise<void> => {
+    const orphans = new OrphanGates(parts);
+    while (!signal.aborted) {
+      await orphans.sweep().catch((error: unknown) => {
+        if (!signal.aborted)
+          log.warn({ error: messageOf(error) }, 'cannot open gates that name no binding');
+      });
+      await sleep(clock, orphanSweepMs, signal);
+    }
+  };
 
   wakeOnChanges(caches, wake, signal);
   installation.onChange(wakeAll, signal);
@@ -86,6 +97,7 @@ async function reconcileBindings(
   await Promise.all([
     queue.run(workers, reconcile, signal, settings.sweepWorkers),
     sweepSecurityGroups(),
+    sweepGates(),
   ]);
   for (const cancel of timers.values()) cancel();
 }
