@@ -5,7 +5,7 @@ import type { BalancerSettings } from './balancer/controller.ts';
 import { bindingCommands } from './binding/commands.ts';
 import { startBindings } from './binding/controller.ts';
 import type { BindingSettings } from './binding/settings.ts';
-import { Takeover, type TakeoverSettings } from './takeover.ts';
+import { isHeldByElection, Takeover, type TakeoverSettings } from './takeover.ts';
 
 export interface AwsProviderSettings extends ProviderSettings {
   readonly api: AwsSettings;
@@ -29,7 +29,7 @@ export function awsProvider(settings: AwsProviderSettings): Provider {
     ),
 
     start(runtime) {
-      const takeover = settings.takeover && new Takeover(runtime, settings.takeover);
+      const takeover = settings.takeover && !isHeldByElection(settings.takeover, runtime.namespace) ? new Takeover(runtime, settings.takeover) : undefined;
       const aws = new AwsClient({
         ...settings.api,
         metrics: runtime.metrics,

@@ -1,17 +1,46 @@
-import type { Api } from '../kube/api.ts';
+import { type Api, listAll } from '../kube/api.ts';
 import { leases } from '../kube/builtin.ts';
+import { hasStatus } from '../kube/errors.ts';
 import { Election } from '../kube/leader.ts';
 import { keyOf, type ObjectName } from '../kube/resource.ts';
 import type { Runtime } from '../kube/runtime.ts';
+import type { Reader } from '../targets/provider.ts';
 
 export interface TakeoverSettings {
   readonly lease: Required<ObjectName>;
+  /** The Lease of the controller's own election, in its own namespace unless one is given. */
+  readonly election?: Partial<ObjectName>;
   /** A connection for the Lease alone, so that renewals never queue behind other work. */
   readonly connect: (runtime: Runtime) => Api;
 }
 
 /** Our own election leaves one contender, so all replicas share a name and none waits for another. */
 export const takeoverIdentity = 'fairlead';
+
+/** With the original's own flags, the controller's election may already be for its Lease. */
+export const isHeldByElection = (
+  { lease, election }: TakeoverSettings,
+  ownNamespace: string,
+): boolean =>
+  election?.name === lease.name && (election.namespace ?? ownNamespace) === lease.namespace;
+
+/** Names the namesakes of `lease` that are held in other namespaces, if the reader may list them. */
+export async function leaseWarnings(
+  { api, signal }: Reader,
+  lease: Required<ObjectName>,
+): Promise<string[]> {
+  const fieldSelector = `metadata.name=${lease.name}`;
+  const found = await listAll(api, leases, { fieldSelector, signal }).catch((error: unknown) => {
+    if (!hasStatus(error, 403)) throw error;
+    return [];
+  });
+  return found.flatMap(({ metadata, spec }) => {
+    const holder = spec?.holderIdentity;
+    if (!holder || holder === takeoverIdentity || metadata.namespace === lease.namespace) return [];
+    const key = keyOf(metadata);
+    return `${holder} holds the Lease ${key}, but Fairlead would wait for ${keyOf(lease)}, so both would write; pass --aws-takeover-lease=${key}`;
+  });
+}
 
 /** Holds the AWS Load Balancer Controller's Lease, so that the two never write at the same time. */
 export class Takeover {

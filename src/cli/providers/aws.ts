@@ -18,6 +18,7 @@ import {
   integerOption,
   parseDuration,
 } from '../flags.ts';
+import { remark } from '../output.ts';
 import { type BalancerFlags, balancerOptions, balancerSettings } from './aws-balancers.ts';
 import { addOriginalFlags } from './aws-original.ts';
 import type { ProviderEntry } from './entry.ts';
@@ -216,11 +217,13 @@ async function takeoverSettings(flags: AwsFlags): Promise<TakeoverSettings | und
   const { namespace = flags.leaderElectionNamespace ?? 'kube-system', name } = nameOf(
     flags.awsTakeoverLease ?? originalLease,
   );
-  // With the original's own flags, the controller's election is already for that Lease.
-  if (name === 'none' || (flags.leaderElect && flags.leaderElectionId === name)) return undefined;
+  if (name === 'none') return undefined;
   const { connect } = await import('../../kube/connect.ts');
   return {
     lease: { namespace, name },
+    election: flags.leaderElect
+      ? { namespace: flags.leaderElectionNamespace, name: flags.leaderElectionId }
+      : undefined,
     connect: (runtime) =>
       connect(flags, { clock: runtime.clock, beforeWrite: () => runtime.assertLeading() }).api,
   };
@@ -247,12 +250,24 @@ export const aws: ProviderEntry = {
     };
     const awsVpcId = await vpcIdOf(flags, api);
     const bindings = bindingSettings(settings.clusterName, { ...flags, awsVpcId });
-    return awsProvider({
+    const takeover = await takeoverSettings(flags);
+    const provider = awsProvider({
       ...settings,
       api,
       bindings,
       balancers: balancerSettings(settings, bindings, flags),
-      takeover: await takeoverSettings(flags),
+      takeover,
     });
+    if (!takeover) return provider;
+    return {
+      ...provider,
+      async plan(reader) {
+        const changes = await provider.plan(reader);
+        const { leaseWarnings } = await import('../../aws/takeover.ts');
+        for (const warning of await leaseWarnings(reader, takeover.lease))
+          remark(`fairlead: ${warning}`);
+        return changes;
+      },
+    };
   },
 };
