@@ -83,8 +83,14 @@ it("deregisters a terminating pod ahead of other bindings' registrations", async
   const waiting = served();
   await eventually(() => expect(served()).toBeGreaterThan(waiting + 1));
   await terminatePod(site.cluster, app.pod('old'));
+  const { calls } = site.aws.cloud;
+  const terminated = calls.length;
+  const queued = busy.length - served();
   await eventually(() => expect(app.group.targets().filter((each) => each !== next)).toEqual([]));
-  expect(served()).toBeLessThan(30);
+  const removal = calls.indexOf(app.calls(/Deregister/)[0]);
+  expect(removal).toBeGreaterThan(-1);
+  const ahead = calls.slice(terminated, removal).filter(({ action }) => action === 'RegisterTargets');
+  expect(ahead.length).toBeLessThan(queued / 2);
 });
 
 it('lets one pod change overtake the sweep of 1,000 settled bindings under throttling', async () => {

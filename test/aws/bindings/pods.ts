@@ -159,7 +159,8 @@ export function podScenarios(world) {
   it('converges through lost replies and server faults', async () => {
     const app = await addApp(world.site, 'faults');
     const when = ({ input }) => input.TargetGroupArn === app.group.arn;
-    world.site.aws.cloud.inject({ when, action: /egisterTargets/, loseReply: true, times: 4 });
+    let lostReplies = 0;
+    world.site.aws.cloud.inject({ when, action: /egisterTargets/, loseReply: true, times: 4, after: () => lostReplies++ });
     world.site.aws.cloud.inject({
       when,
       action: /Health/,
@@ -171,6 +172,8 @@ export function podScenarios(world) {
     await app.bind();
     await stateBecomes(app, 'Ready');
     expect(app.group.targets()).toEqual([a]);
+    expect(lostReplies).toBeGreaterThan(0);
+    expect(app.calls(/Health/).filter(({ error }) => error === 'InternalFailure')).toHaveLength(4);
   });
 
   it('removes nothing while AWS does not answer', async () => {
