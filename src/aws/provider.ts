@@ -29,7 +29,10 @@ export function awsProvider(settings: AwsProviderSettings): Provider {
     ),
 
     start(runtime) {
-      const takeover = settings.takeover && !isHeldByElection(settings.takeover, runtime.namespace) ? new Takeover(runtime, settings.takeover) : undefined;
+      const takeover =
+        settings.takeover && !isHeldByElection(settings.takeover, runtime.namespace)
+          ? new Takeover(runtime, settings.takeover)
+          : undefined;
       const aws = new AwsClient({
         ...settings.api,
         metrics: runtime.metrics,

@@ -89,7 +89,9 @@ it("deregisters a terminating pod ahead of other bindings' registrations", async
   await eventually(() => expect(app.group.targets().filter((each) => each !== next)).toEqual([]));
   const removal = calls.indexOf(app.calls(/Deregister/)[0]);
   expect(removal).toBeGreaterThan(-1);
-  const ahead = calls.slice(terminated, removal).filter(({ action }) => action === 'RegisterTargets');
+  const ahead = calls
+    .slice(terminated, removal)
+    .filter(({ action }) => action === 'RegisterTargets');
   expect(ahead.length).toBeLessThan(queued / 2);
 });
 

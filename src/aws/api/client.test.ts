@@ -146,15 +146,19 @@ it('renews credentials that expire', async () => {
 it('keeps credentials until they expire when their renewal fails', async ({ onTestFinished }) => {
   onTestFinished(() => void vi.useRealTimers());
   vi.useFakeTimers({ toFake: ['Date'] });
-  aws.cloud.sessionSeconds = 900;
+  aws.cloud.sessionSeconds = 120;
   const role = { arn: otherAccount(undefined) };
   await health({ role });
   aws.cloud.inject({ action: 'AssumeRole', error: 'AccessDenied', status: 403 });
-  vi.setSystemTime(Date.now() + 700_000);
+  vi.setSystemTime(Date.now() + 70_000);
   await health({ role });
   await health({ role });
-  expect(codes().slice(2)).toEqual(['AccessDenied', 'DescribeTargetHealth', 'DescribeTargetHealth']);
-  vi.setSystemTime(Date.now() + 201_000);
+  expect(codes().slice(2)).toEqual([
+    'AccessDenied',
+    'DescribeTargetHealth',
+    'DescribeTargetHealth',
+  ]);
+  vi.setSystemTime(Date.now() + 51_000);
   await expect(health({ role })).rejects.toMatchObject({ action: 'AssumeRole' });
 });
 

@@ -69,7 +69,10 @@ export async function step(
   const staying = [...plan.held, ...plan.deregister.map(({ target }) => target)].filter(({ key }) =>
     isLive(membership.registered.get(key)),
   );
-  const opening = openNetwork(networking, binding, selection, [...staying, ...membership.draining()]);
+  const opening = openNetwork(networking, binding, selection, [
+    ...staying,
+    ...membership.draining(),
+  ]);
   // A pod's gate waits for its health checks. Nothing guards a node, so its way opens first.
   const closed = membership.group.targetType === 'instance' ? await opening : undefined;
   const additions = needsRoom ? [] : plan.register.filter(({ target }) => !closed?.has(target.key));

@@ -160,7 +160,13 @@ export function podScenarios(world) {
     const app = await addApp(world.site, 'faults');
     const when = ({ input }) => input.TargetGroupArn === app.group.arn;
     let lostReplies = 0;
-    world.site.aws.cloud.inject({ when, action: /egisterTargets/, loseReply: true, times: 4, after: () => lostReplies++ });
+    world.site.aws.cloud.inject({
+      when,
+      action: /egisterTargets/,
+      loseReply: true,
+      times: 4,
+      after: () => lostReplies++,
+    });
     world.site.aws.cloud.inject({
       when,
       action: /Health/,
