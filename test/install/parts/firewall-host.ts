@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { chartNamespace } from '../../../lab/cluster/chart.ts';
 import { Daemon, fairlead } from '../../../lab/cluster/fairlead.ts';
+import { addPod } from '../../../lab/cluster/kubelet.ts';
 import { executable } from '../../../lab/paths.ts';
 import { listAll } from '../../../src/kube/api.ts';
 import { leases, pods, secrets, services } from '../../../src/kube/builtin.ts';
@@ -26,12 +27,15 @@ export function firewallHostTests(world) {
   };
   let first;
 
-  it('gets a kubeconfig that can change no Service or address, and read no Secret', async () => {
+  it('gets a kubeconfig that can change no Service, address or leader, and read no Secret', async () => {
     const { api } = (first = await printed());
     expect(first.stdout).not.toContain(world.cluster.controlPlane.adminToken);
     const { metadata } = await world.services.get('web');
     const [record] = await listAll(api, publicAddresses);
+    const election = { namespace: chartNamespace, name: 'fairlead-controller' };
+    const { uid } = (await api.get(leases, election)).metadata;
     const refused = [
+      api.patch(leases, { ...election, uid }, { spec: { holderIdentity: 'firewall' } }),
       api.patch(services, metadata, {}),
       api.patch(services, metadata, {}, { subresource: 'status' }),
       api.patch(publicAddresses, record.metadata, {}),
@@ -76,6 +80,23 @@ export function firewallHostTests(world) {
     const { heartbeat } = await report();
     await expect.poll(() => cluster.api.get(leases, heartbeat)).toBeDefined();
     expect(started.output()).not.toContain('forbidden');
+  });
+
+  it('is seen, like the speaker, by a project viewer who runs explain', async () => {
+    const { cluster, people } = world;
+    const pod = { namespace: 'shop', name: 'web', node: 'node1', address: '10.240.1.2' };
+    await addPod(cluster, { ...pod, labels: { app: 'web' } });
+    await world.services.publish('shop/shown');
+    const args = ['explain', 'service/shown', '-n', 'shop', '-o', 'json'];
+    const env = { KUBECONFIG: people.viewer.kubeconfig };
+    const all = (hop) => [hop, ...(hop.children ?? []).flatMap(all)];
+    const hops = async () => all(JSON.parse((await fairlead(cluster, args, { env })).stdout).path);
+    const observed = (title) =>
+      expect.objectContaining({ title, state: 'ok', evidence: 'observed' });
+    await expect
+      .poll(hops)
+      .toEqual(expect.arrayContaining(['Firewall edge', 'Node node1 announces'].map(observed)));
+    expect((await hops()).map(({ title }) => title)).not.toContain('Whether reports are stale');
   });
 
   it('gets the same token again, or a new one, and can end the old', async () => {

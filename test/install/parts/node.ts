@@ -1,11 +1,13 @@
 // The two DaemonSets' own commands, with their own paths: the sandbox has a /run to itself.
 import { rmSync } from 'node:fs';
 import { expect, it } from 'vitest';
+import { chartNamespace } from '../../../lab/cluster/chart.ts';
 import { addNode } from '../../../lab/cluster/kubelet.ts';
 import { Host } from '../../../lab/network/host.ts';
 import { startInternet } from '../../../lab/network/internet.ts';
 import { nodeAddress, Router } from '../../../lab/network/router.ts';
 import { attempt } from '../../../lab/process.ts';
+import { leases } from '../../../src/kube/builtin.ts';
 import { read, startInstalled } from './helm.ts';
 
 export function nodeTests(world) {
@@ -32,6 +34,8 @@ export function nodeTests(world) {
       args: ['--node-name=node1'],
     });
     await expect.poll(announcers).toEqual(['node1']);
+    const heartbeat = { namespace: chartNamespace, name: 'fairlead-speaker-node1' };
+    await expect.poll(() => cluster.api.get(leases, heartbeat)).toBeDefined();
     expect((await attempt(container.readinessProbe.exec.command)).code).toBe(0);
   });
 

@@ -103,7 +103,9 @@ export function roleTests(world) {
   it('allows the ranges that are listed, and what a Service had before', async () => {
     const usePolicy = async (allowedRanges) => {
       const manifests = await renderChart({ metal: { externalIPsPolicy: { allowedRanges } } });
-      const { spec } = manifests.find(({ kind }) => kind === 'ValidatingAdmissionPolicy');
+      const { spec } = manifests.find(
+        ({ metadata, spec }) => metadata.name === 'fairlead-external-ips' && spec.validations,
+      );
       const policy = 'validatingadmissionpolicy/fairlead-external-ips';
       const patch = `--patch=${JSON.stringify({ spec })}`;
       await world.cluster.kubectl(['patch', policy, '--type=merge', patch]);

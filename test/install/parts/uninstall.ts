@@ -64,13 +64,16 @@ export function uninstallTests(world) {
     });
     await cluster.api.delete(ingresses, metadata);
     const member = { name: 'other', finalizers: ['fairlead.dev/addresses'] };
-    await cluster.api.create(ledgerMembers, { metadata: member });
+    await cluster.api.delete(
+      ledgerMembers,
+      (await cluster.api.create(ledgerMembers, { metadata: member })).metadata,
+    );
 
     expect((await uninstall()).stdout).toMatch(/Ingress default\/web \(being deleted/);
     expect(await cluster.api.get(ingresses, metadata)).toBeUndefined();
     expect((await world.services.get('cloud')).metadata.finalizers).toEqual([theirs]);
     expect(await bindingFinalizers()).toBeUndefined();
-    expect((await cluster.api.get(ledgerMembers, member)).metadata.finalizers).toBeUndefined();
+    expect(await cluster.api.get(ledgerMembers, member)).toBeUndefined();
     expect((await uninstall()).stdout).toBe('There is nothing to remove.\n');
   });
 
