@@ -4,6 +4,7 @@ import { faults } from '../../lab/chaos/faults.ts';
 import { flushFirewall, loseNode, switchToBfd, tryFault } from '../../lab/chaos/trials.ts';
 import { Lab } from '../../lab/lab.ts';
 import { ports } from '../../lab/network/agent-protocol.ts';
+import { describeFidelity } from './fidelity.ts';
 import { describeLimits } from './limits.ts';
 
 // A busy machine only delays an answer. A datagram that is dropped stays lost however long we wait.
@@ -19,6 +20,7 @@ beforeAll(async () => {
   });
 });
 
+describeFidelity(() => arena.cluster.api);
 describeLimits(() => arena.cluster);
 
 describe('no request is lost, and a new Service is served afterwards', () => {
