@@ -4,12 +4,13 @@ import path from 'node:path';
 import { bindingDefinition } from '../../src/aws/binding/resource.ts';
 import { renderCrd } from '../../src/kube/crd.ts';
 import type { KubeObject } from '../../src/kube/resource.ts';
+import type { Values } from '../cluster/chart.ts';
 import { type ClusterOptions, type LabCluster, startCluster } from '../cluster/cluster.ts';
 import {
   type ControllerOptions,
-  createWebhookEndpoint,
   type Daemon,
   fairlead,
+  installWebhooks,
   startController,
   type WebhookEndpoint,
 } from '../cluster/fairlead.ts';
@@ -96,54 +97,9 @@ export class AwsSite {
     return { name, instanceId, securityGroup, nextAddress: () => `${subnet}.${++host}` };
   }
 
-  /** Registers the four webhooks. Pass the result to `startController`, before creating bindings. */
-  async installWebhooks(): Promise<WebhookEndpoint> {
-    const endpoint = await createWebhookEndpoint(this.cluster);
-    const hook = (name: string, route: string, rule: object, rest: object = {}): object => ({
-      name: `${name}.fairlead.dev`,
-      clientConfig: endpoint.clientConfig(route),
-      admissionReviewVersions: ['v1'],
-      sideEffects: 'None',
-      rules: [rule],
-      ...rest,
-    });
-    const bindings = {
-      apiGroups: ['elbv2.k8s.aws'],
-      apiVersions: ['v1beta1'],
-      resources: ['targetgroupbindings'],
-      operations: ['CREATE', 'UPDATE'],
-    };
-    const pods = {
-      apiGroups: [''],
-      apiVersions: ['v1'],
-      resources: ['pods'],
-      operations: ['CREATE'],
-    };
-    const labelled = (label: string): object => ({
-      namespaceSelector: { matchLabels: { [`elbv2.k8s.aws/${label}`]: 'enabled' } },
-    });
-    const configuration = (kind: string, ...webhooks: object[]): object => ({
-      apiVersion: 'admissionregistration.k8s.io/v1',
-      kind,
-      metadata: { name: 'fairlead-bindings' },
-      webhooks,
-    });
-    await this.cluster.apply(
-      configuration(
-        'MutatingWebhookConfiguration',
-        hook('binding', '/mutate-elbv2-k8s-aws-v1beta1-targetgroupbinding', bindings),
-        hook('gates', '/mutate-v1-pod', pods, {
-          failurePolicy: 'Ignore',
-          ...labelled('pod-readiness-gate-inject'),
-        }),
-        hook('quic', '/mutate-v1-pod-server-id', pods, labelled('quic-server-id-inject')),
-      ),
-      configuration(
-        'ValidatingWebhookConfiguration',
-        hook('binding', '/validate-elbv2-k8s-aws-v1beta1-targetgroupbinding', bindings),
-      ),
-    );
-    return endpoint;
+  /** Registers the chart's webhooks. Pass the result to `startController`, before creating bindings. */
+  installWebhooks(values?: Values): Promise<WebhookEndpoint> {
+    return installWebhooks(this.cluster, values);
   }
 }
 

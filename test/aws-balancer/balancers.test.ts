@@ -15,29 +15,8 @@ beforeAll(async () => {
   await world.open();
   world.cloud.pageSize = 7;
   Object.assign(world.balancers, { lingerMs: 300, provisionMs: 300, rulesPerBalancer: 10 });
-  const webhook = await world.site.installWebhooks();
+  const webhook = await world.site.installWebhooks({ defaultProvider: 'aws' });
   await world.start(['--default-provider=aws', '--aws-read-budget=50'], { webhook });
-  await world.cluster.apply({
-    apiVersion: 'admissionregistration.k8s.io/v1',
-    kind: 'MutatingWebhookConfiguration',
-    metadata: { name: 'fairlead-services' },
-    webhooks: [
-      {
-        name: 'service.fairlead.dev',
-        clientConfig: webhook.clientConfig('/mutate-v1-service'),
-        admissionReviewVersions: ['v1'],
-        sideEffects: 'None',
-        rules: [
-          {
-            apiGroups: [''],
-            apiVersions: ['v1'],
-            resources: ['services'],
-            operations: ['CREATE', 'UPDATE'],
-          },
-        ],
-      },
-    ],
-  });
 });
 
 describe.concurrent('load balancers', () => {

@@ -253,7 +253,7 @@ describe('policies', () => {
     await site.cluster.kubectl([
       'delete',
       'mutatingwebhookconfigurations,validatingwebhookconfigurations',
-      'fairlead-bindings',
+      'fairlead-webhook',
     ]);
     const owner = await addApp(site, 'team-owner');
     const early = await addApp(site, 'team-early', { group: owner.group });
