@@ -1,6 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { expect, it } from 'vitest';
-import { alb, nlb, stories } from '../manifests.ts';
+import { removePod } from '../../../lab/cluster/kubelet.ts';
+import { addNlbService, alb, nlb, stories } from '../manifests.ts';
 import { eventually, partsOf, warns } from '../world.ts';
 
 const protection = {
@@ -42,6 +43,17 @@ export function lifecycleScenarios(world) {
       expect(await team.warnings('web')).toBe('');
     },
   );
+
+  it('lets a namespace go, though its bindings are deleted along with their owner', async () => {
+    const team = await world.team('doomed');
+    const web = await addNlbService(team, { 'multi-cluster-target-group': 'true' });
+    await world.serves(team, 'Service', [[{}, web]]);
+    await world.cluster.kubectl(['delete', 'namespace', team.namespace, '--wait=false']);
+    // Kubernetes deletes nothing else until the pods are gone, which is the kubelet's part.
+    await removePod(world.cluster, { namespace: team.namespace, name: 'web' });
+    await world.isGone(team, 'Service');
+    expect(team.machine.securityGroup.rules).toEqual([]);
+  });
 
   it.each(stories)(
     '$kind: drift is repaired, up to the loss of the balancer',
