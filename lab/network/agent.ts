@@ -141,7 +141,7 @@ const actions: Actions = {
 createHttpServer((request, response) => {
   void text(request).then(async (body) => {
     const [action, ...args] = JSON.parse(body) as [keyof Actions, ...never[]];
-    const run = actions[action] as (...all: never[]) => Promise<unknown>;
-    response.end(JSON.stringify(await run(...args)));
+    const byName = actions as Record<keyof Actions, (...all: never[]) => Promise<unknown>>;
+    response.end(JSON.stringify(await byName[action](...args)));
   });
 }).listen(controlSocket);
