@@ -5,6 +5,7 @@ import type { CallOptions } from '../api/client.ts';
 import { AwsError, hasCode, isThrottled } from '../api/errors.ts';
 import { targetGroupBindings } from '../binding/resource.ts';
 import { type AwsWrite, sendWrite } from './cloud/calls.ts';
+import { classRecord } from './ingress/class.ts';
 import type { BindingKeeper } from './keeper.ts';
 import { hasFinalizer, isDeleting, keyOf } from './objects.ts';
 import type { Cached } from './objects.ts';
@@ -98,10 +99,11 @@ async function addFinalizers({ desired, live, plan }: Survey, writer: Writer): P
   for (const { object } of desired.owners) {
     const gone = new ApiError(409, 'Conflict', `${keyOf(object)} was deleted meanwhile`);
     const present = await writer.patch(object, (current: Cached) => {
-      if (hasFinalizer(current, finalizer)) return undefined;
+      const record = desired.stack.family === 'ingress' ? classRecord(object, current) : undefined;
+      if (hasFinalizer(current, finalizer)) return record && { metadata: { annotations: record } };
       if (isDeleting(current)) throw gone;
       // A class cannot be set later, so this is how a classless Service stays ours and nobody else's.
-      const annotations = isClassless(current) ? { [typeAnnotation]: 'external' } : undefined;
+      const annotations = isClassless(current) ? { [typeAnnotation]: 'external' } : record;
       return {
         metadata: { finalizers: [...(current.metadata.finalizers ?? []), finalizer], annotations },
       };

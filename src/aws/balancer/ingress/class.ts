@@ -1,10 +1,14 @@
-import type { Problem, Settings } from '../model.ts';
+import type { Problem, Settings, Tags } from '../model.ts';
 import { keyOf } from '../objects.ts';
 import type { Ingress, IngressClass, IngressClassParams, Service } from '../objects.ts';
 import { groupFinalizerPrefix } from '../stack.ts';
 import { invalid, otherFields, unsupported } from '../translate/problems.ts';
 
 export const annotationPrefix = 'alb.ingress.kubernetes.io/';
+
+const classAnnotation = 'kubernetes.io/ingress.class';
+/** The class that the Ingress named when it was last served. It tells a user's change from ours. */
+const servedClassAnnotation = 'fairlead.dev/served-class';
 
 export interface IngressInputs {
   ingressClasses(): IngressClass[];
@@ -32,14 +36,38 @@ export const stackIdsOf = (ingress: Ingress): string[] => [
   ...new Set([groupNameOf(ingress) ?? keyOf(ingress), ...finalizedBy(ingress)]),
 ];
 
+const statedClass = ({ metadata, spec }: Ingress): string =>
+  metadata.annotations?.[classAnnotation] ?? spec?.ingressClassName ?? '';
+
+/** The annotation that records the class of `served`, unless `current` has it already. */
+export function classRecord(served: Ingress, current: Ingress): Tags | undefined {
+  const stated = statedClass(served);
+  return current.metadata.annotations?.[servedClassAnnotation] === stated
+    ? undefined
+    : { [servedClassAnnotation]: stated };
+}
+
+/** A flag or a default that moves under an Ingress must not cost it its balancer. */
+function holdIfUnchanged(ingress: Ingress, message: string): Problem[] | undefined {
+  const served = ingress.metadata.annotations?.[servedClassAnnotation];
+  const changed = served !== undefined && served !== statedClass(ingress);
+  return changed || finalizedBy(ingress).length === 0 ? undefined : [invalid(message)];
+}
+
 /** Undefined when the Ingress is not ours; otherwise what is wrong with its class. */
 export function readClass(
   ingress: Ingress,
   inputs: IngressInputs,
   settings: Settings,
 ): Problem[] | undefined {
-  const annotated = ingress.metadata.annotations?.['kubernetes.io/ingress.class'];
-  if (annotated !== undefined) return annotated === settings.ingressClass ? [] : undefined;
+  const annotated = ingress.metadata.annotations?.[classAnnotation];
+  if (annotated === settings.ingressClass) return [];
+  if (annotated !== undefined) {
+    return holdIfUnchanged(
+      ingress,
+      `The annotation ${classAnnotation} is ${annotated}, but --ingress-class is ${settings.ingressClass}. Correct the flag, or change the class of the Ingress`,
+    );
+  }
 
   const name = ingress.spec?.ingressClassName;
   const found = inputs
@@ -61,7 +89,13 @@ export function readClass(
       ),
     ];
   }
-  if (ingressClass.spec?.controller !== 'ingress.k8s.aws/alb') return undefined;
+  if (ingressClass.spec?.controller !== 'ingress.k8s.aws/alb') {
+    if (name) return undefined;
+    return holdIfUnchanged(
+      ingress,
+      `The Ingress names no class, and the default IngressClass ${ingressClass.metadata.name} is another controller's. Set spec.ingressClassName`,
+    );
+  }
 
   const ref = ingressClass.spec.parameters;
   if (!ref) return [];

@@ -8,7 +8,7 @@ import {
 } from '../../../../lab/aws/balancers/samples.ts';
 import { isClaim } from '../model.ts';
 import { describeConditions } from '../plan/wire.ts';
-import { annotationPrefix } from './class.ts';
+import { annotationPrefix, classRecord } from './class.ts';
 import { translateIngresses } from './translate.ts';
 
 const notes = (values) => prefixed(annotationPrefix, values);
@@ -207,6 +207,40 @@ it('holds an Ingress whose class is gone, and lets go of one whose class is fore
     owners: [],
     leaving: [],
   });
+});
+
+it.each([
+  ['the flag differs from its annotation', 'blue', 'blue', 'held'],
+  ['the flag differs at a takeover', 'blue', undefined, 'held'],
+  ['the default class has moved', undefined, '', 'held'],
+  ['the default class is foreign at a takeover', undefined, undefined, 'held'],
+  ['its user changes the annotation', 'nginx', 'alb', 'leaving'],
+  ['its user adds an annotation', 'nginx', '', 'leaving'],
+  ['its user leaves it to a foreign default', undefined, 'alb', 'leaving'],
+])('tells who changed the class when %s', (_, annotated, served, fate) => {
+  const annotations = {
+    'kubernetes.io/ingress.class': annotated,
+    'fairlead.dev/served-class': served,
+  };
+  const foreign = ingressClass({ controller: 'nginx' });
+  foreign.metadata.annotations = { 'ingressclass.kubernetes.io/is-default-class': 'true' };
+  const translate = (finalizers) =>
+    alone(
+      ingress('a', {}, undefined, { ingressClassName: undefined }, { annotations, finalizers }),
+      {
+        ingressClasses: () => [foreign],
+      },
+    );
+  const { balancer, leaving } = translate(['ingress.k8s.aws/resources']);
+  expect([balancer?.held, leaving.length]).toEqual(fate === 'held' ? ['all', 0] : [undefined, 1]);
+  expect(translate([])).toMatchObject({ owners: [], leaving: [] });
+});
+
+it('records the class of an Ingress once', () => {
+  const served = ingress('a');
+  const annotations = classRecord(served, served);
+  expect(annotations).toEqual({ 'fairlead.dev/served-class': 'alb' });
+  expect(classRecord(served, ingress('a', {}, undefined, {}, { annotations }))).toBeUndefined();
 });
 
 it('keeps a held Ingress in the group where it has its rules', () => {
