@@ -57,7 +57,7 @@ function isReady(group: LiveGroup, checked: boolean, { live, settings }: Routing
   const states = group.targetStates;
   if (states.length === 0)
     return status?.observedGeneration === metadata.generation && !status?.desiredTargets;
-  return !checked || states.includes('healthy') || states.every((state) => state === 'unhealthy');
+  return !checked || states.includes('healthy');
 }
 
 /**
