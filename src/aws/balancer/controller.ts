@@ -267,7 +267,7 @@ export class BalancerController {
 
 /** Whether nothing of a leaving object is left. What other members still wait for does not hold it up. */
 function isCleared(object: Cached, { desired, live, plan, refused }: Outcome): boolean {
-  if (!desired.balancer) return plan.changes.length === 0 && !live.balancer;
+  if (!desired.balancer) return plan.changes.length === 0 && !live.balancer && !live.unrecognized;
   return (
     !plan.leftovers.some((id) => id.startsWith(`${keyOf(object)}-`)) &&
     !refused.some(({ change }) => change.call === 'DeleteRule' || change.call === 'DeleteListener')

@@ -4,9 +4,13 @@ import { systemClock } from '../../kube/clock.ts';
 import { surveyStack } from './survey.ts';
 
 /** Plans for a Service whose balancer and target group are not tagged for this cluster. */
-async function planFor(hostname, targetGroupARN) {
+async function planFor(hostname, targetGroupARN, metadata = {}) {
   const service = {
-    ...sampleService('web', { type: 'LoadBalancer', loadBalancerClass: 'service.k8s.aws/nlb' }),
+    ...sampleService(
+      'web',
+      { type: 'LoadBalancer', loadBalancerClass: 'service.k8s.aws/nlb' },
+      metadata,
+    ),
     status: { loadBalancer: { ingress: [{ hostname }] } },
   };
   const binding = sample('TargetGroupBinding', 'k8s-web', { spec: { targetGroupARN } });
@@ -50,4 +54,23 @@ it.each([
 ])('makes a balancer when %s', async (_, hostname, arn) => {
   const { changes } = await planFor(hostname, arn);
   expect(changes.map(({ call }) => call)).toContain('CreateLoadBalancer');
+});
+
+const deleted = {
+  deletionTimestamp: '2020-01-01T00:00:00Z',
+  finalizers: ['service.k8s.aws/resources'],
+};
+
+it('keeps the bindings of a deleted owner whose balancer is tagged for another cluster', async () => {
+  expect(await planFor('old.test', 'group', deleted)).toMatchObject({
+    changes: [],
+    problems: [{ reason: 'BalancerNotRecognized' }],
+  });
+});
+
+it('finishes a deletion once the balancer is gone', async () => {
+  expect(await planFor('gone.test', 'group', deleted)).toMatchObject({
+    changes: [{ call: 'DeleteBinding' }],
+    problems: [],
+  });
 });

@@ -117,13 +117,13 @@ export async function surveyStack(
 /** Both signs are needed: an address may be left from another controller, and anyone can label a binding. */
 function unrecognizedBalancer(
   entries: Entry[],
-  { owners }: Desired,
+  { owners, leaving }: Desired,
   bindings: Binding[],
 ): string | undefined {
   const foreign = entries.filter(({ stack }) => stack === undefined);
   const bound = new Set(bindings.map(({ spec }) => spec.targetGroupARN));
   if (!foreign.some(({ arn }) => bound.has(arn))) return undefined;
-  const addresses = owners.map(({ object }) => publishedAddress(object));
+  const addresses = [...owners.map(({ object }) => object), ...leaving].map(publishedAddress);
   return foreign.find(({ dnsName }) => dnsName && addresses.includes(dnsName))?.name;
 }
 

@@ -35,7 +35,7 @@ export interface Plan {
 /** What to change so that AWS and the generated bindings are as `desired`. */
 export function planStack(desired: Desired, live: Live, settings: Settings): Plan {
   const { stack, balancer: wanted } = desired;
-  if (!wanted) return planTeardown(desired, live);
+  if (!wanted) return planTeardown(desired, live, settings);
   const planning: Planning = { stack, wanted, live, settings };
   const scheme = live.balancer?.Scheme ?? wanted.scheme ?? settings.defaultScheme;
   const subnets = chooseSubnets(planning, scheme);
@@ -194,8 +194,10 @@ function standStill({ stack }: Desired, live: Live, problems: Problem[]): Plan {
 }
 
 /** AWS deletes a target group or a security group only once nothing refers to it. */
-function planTeardown(desired: Desired, live: Live): Plan {
+function planTeardown(desired: Desired, live: Live, settings: Settings): Plan {
   const { balancer } = live;
+  if (!balancer && live.unrecognized)
+    return standStill(desired, live, [notRecognized(live.unrecognized, settings)]);
   const locked = balancer !== undefined && isProtected(balancer);
   if (
     balancer &&
