@@ -1,3 +1,4 @@
+import type { Clock } from '../../kube/clock.ts';
 import type { EventSubject, Recorder } from '../../kube/events.ts';
 import type { Resource } from '../../kube/resource.ts';
 import type { HetznerError } from '../api/errors.ts';
@@ -62,14 +63,19 @@ export function outageNotice(error: HetznerError, source: string): Notice {
   };
 }
 
-/** Turns what happens to one object into events. A notice that lasts is recorded once. */
+/** Events expire after an hour, so a lasting warning is told again before that. */
+const repeatMs = 30 * 60_000;
+
+/** Turns what happens to one object into events. */
 export class Announcer {
-  private standing = new Set<string>();
+  /** When each notice that still holds was last recorded. */
+  private standing = new Map<string, number>();
 
   constructor(
     private readonly events: Recorder,
     private readonly resource: Resource,
     private readonly subject: EventSubject,
+    private readonly clock: Clock,
   ) {}
 
   applied(change: Change): void {
@@ -82,8 +88,13 @@ export class Announcer {
   }
 
   notices(notices: Notice[]): void {
+    const now = this.clock.elapsed();
+    const standing = new Map<string, number>();
     for (const { level, reason, message } of notices) {
-      if (this.standing.has(message)) continue;
+      const last = this.standing.get(message);
+      const due = last === undefined || (level !== 'info' && now - last >= repeatMs);
+      standing.set(message, due ? now : last);
+      if (!due) continue;
       const event = reason === 'LoadBalancerCreateFailed' ? 'FailedCreateLoadBalancer' : reason;
       this.events[level === 'info' ? 'normal' : 'warning'](
         this.resource,
@@ -92,6 +103,6 @@ export class Announcer {
         message,
       );
     }
-    this.standing = new Set(notices.map(({ message }) => message));
+    this.standing = standing;
   }
 }

@@ -55,7 +55,7 @@ export class ClusterSession implements Session {
     const resource = resources.hetznerClusters;
     const key = keyOf({ namespace, name });
     this.writer = new ClusterWriter(context, resource, stores.hetznerClusters, key, uid);
-    this.announcer = new Announcer(events, resource, { namespace, name, uid });
+    this.announcer = new Announcer(events, resource, { namespace, name, uid }, pace.clock);
     this.history = new History(pace);
   }
 

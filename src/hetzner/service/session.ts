@@ -37,7 +37,7 @@ export class ServiceSession implements Session {
     private readonly context: ServiceContext,
     private readonly subject: { namespace: string; name: string; uid: string },
   ) {
-    this.announcer = new Announcer(context.events, services, subject);
+    this.announcer = new Announcer(context.events, services, subject, context.pace.clock);
   }
 
   async reconcile(): Promise<number | undefined> {
