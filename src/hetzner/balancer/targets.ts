@@ -14,7 +14,7 @@ export interface Attachment extends Move {
 export interface Detachment extends Move {
   /** Dead or terminating: it goes first, whatever else happens. */
   urgent: boolean;
-  /** Targets that take its place. If one cannot be attached, it stays. */
+  /** Targets that take its place. If one is refused or none fits, it stays. */
   successors?: Target[];
 }
 
@@ -44,25 +44,32 @@ export function orderMoves(
   const overflow: Target[] = [];
   let room = freePlaces(balancer) + changes.length;
 
+  // A successor that waits at the health gate is no attachment, and so holds nothing back.
+  const unplaced = new Set(attachments.map(({ target }) => targetKey(target)));
+  const isStranded = ({ successors = [] }: Detachment): boolean =>
+    successors.some((successor) => unplaced.has(targetKey(successor)));
+
   // A target that Hetzner keeps refusing must not hold a place that another could fill.
   const doubtful = attachments.filter((each) => refused(attach(each)));
   for (const attachment of [...attachments.filter((a) => !doubtful.includes(a)), ...doubtful]) {
+    const key = targetKey(attachment.target);
+    const own = leaving.findIndex((old) => old.successors?.some((s) => targetKey(s) === key));
+    const yielding = own >= 0 ? own : leaving.findIndex((old) => !isStranded(old));
     if (room > 0) {
       room--;
-    } else if (leaving.length > 0 && !doubtful.includes(attachment)) {
-      const key = targetKey(attachment.target);
-      const own = leaving.findIndex((old) => old.successors?.some((s) => targetKey(s) === key));
-      changes.push(...leaving.splice(Math.max(own, 0), 1).map(detach));
+    } else if (yielding >= 0 && !doubtful.includes(attachment)) {
+      changes.push(...leaving.splice(yielding, 1).map(detach));
     } else {
       overflow.push(attachment.target);
       continue;
     }
+    unplaced.delete(key);
     changes.push(attach(attachment));
   }
   for (const detachment of leaving) {
     const keys = new Set(detachment.successors?.map(targetKey));
     const needs = changes.filter((one) => one.kind === 'attach' && keys.has(targetKey(one.target)));
-    changes.push({ ...detach(detachment), needs });
+    if (needs.length > 0 || !isStranded(detachment)) changes.push({ ...detach(detachment), needs });
   }
   return { changes, overflow };
 }

@@ -11,7 +11,14 @@ const machine = (n, more) => ({
 });
 const sick = (n) => machine(n, { apiServerHealthy: false });
 
-function plan({ family = 'ipv4', machines, live = [], owned = {}, maxTargets = 25 }) {
+function plan({
+  family = 'ipv4',
+  machines,
+  live = [],
+  owned = {},
+  maxTargets = 25,
+  refused = false,
+}) {
   const cluster = {
     spec: { targetAddressFamily: family },
     gated: true,
@@ -22,7 +29,7 @@ function plan({ family = 'ipv4', machines, live = [], owned = {}, maxTargets = 2
   const balancer = { targets, maxTargets, selectorSizes: [], networks: [] };
   const { changes, notices } = planTargets(cluster, balancer, {
     servers: new Map(),
-    refused: () => false,
+    refused: () => refused,
   });
   return [...changes.map(describeStep), ...notices.map(({ reason }) => reason)];
 }
@@ -71,6 +78,21 @@ it.each([
       'detach ip 192.0.2.2',
       'attach ip 2001:db8::2',
     ],
+  ],
+  [
+    'keeps the old address at the limit while its successor is refused',
+    { maxTargets: 1, machines: [machine(1)], live: ['2001:db8::1'], refused: true },
+    ['MaxTargetsReached'],
+  ],
+  [
+    "does not give a machine's only place to another",
+    { maxTargets: 1, machines: [machine(1), machine(2)], live: ['2001:db8::2'] },
+    ['detach ip 2001:db8::2', 'attach ip 192.0.2.2', 'MaxTargetsReached'],
+  ],
+  [
+    'detaches at the limit though the successor waits at the gate',
+    { maxTargets: 2, machines: [sick(1), machine(2)], live: ['2001:db8::1', '192.0.2.2'] },
+    ['detach ip 2001:db8::1', 'WaitingForAPIServer'],
   ],
   [
     'keeps an address that passes to a new machine',
