@@ -1,6 +1,6 @@
 import type { IpPermission } from '@aws-sdk/client-ec2';
 import { parseAddress, parsePrefix, prefixContains } from '../../../net/address.ts';
-import type { LiveSecurityGroup } from '../live.ts';
+import type { Live, LiveSecurityGroup } from '../live.ts';
 import type { Listener, Protocol, Tags } from '../model.ts';
 import { backendGroupTags, frontGroupResource, generatedName, stackKey } from '../stack.ts';
 import type { Change, Planning } from './change.ts';
@@ -60,8 +60,8 @@ export interface Firewall {
   changes: Change[];
   /** Those that the balancer should have. Undefined while one is still to be created. */
   securityGroups: string[] | undefined;
-  /** Whom the targets must admit: a security group, address ranges, nobody new, or not known yet. */
-  peer: { groupId: string } | 'ranges' | 'none' | 'pending';
+  /** Whom the targets must admit: security groups, address ranges, nobody new, or not known yet. */
+  peer: { groupIds: string[] } | 'ranges' | 'none' | 'pending';
 }
 
 export function planFirewall(planning: Planning): Firewall {
@@ -83,7 +83,7 @@ export function planFirewall(planning: Planning): Firewall {
     return {
       changes: managed ? planOpenings(planning, subject) : [],
       securityGroups: attached,
-      peer: backendId && attached.includes(backendId) ? { groupId: backendId } : 'none',
+      peer: backendId && attached.includes(backendId) ? { groupIds: [backendId] } : 'none',
     };
   }
 
@@ -124,8 +124,18 @@ export function planFirewall(planning: Planning): Firewall {
   return {
     changes: [...changes, ...planOpenings(planning, subject)],
     securityGroups: frontGroup && backendId ? [...new Set([frontGroup.id, backendId])] : undefined,
-    peer: backendId ? { groupId: backendId } : 'pending',
+    peer: backendId ? { groupIds: [backendId, ...outgoingGroups(backendId, live)] } : 'pending',
   };
+}
+
+/** Until the backend group is attached, traffic arrives by those that the targets admit now. */
+function outgoingGroups(backendId: string, { balancer, bindings, remembered }: Live): string[] {
+  const attached = balancer?.SecurityGroups ?? [];
+  if (attached.includes(backendId)) return [];
+  const admitted = [...remembered, ...bindings]
+    .flatMap(({ spec }) => spec.networking?.ingress ?? [])
+    .flatMap(({ from }) => from.map((peer) => peer.securityGroup?.groupID));
+  return attached.filter((id) => admitted.includes(id));
 }
 
 function openingsFor({ port, protocol, sources }: Listener, ipv6: boolean): Opening[] {

@@ -28,7 +28,8 @@ export function networkingFor(
   const ports = planning.settings.restrictPorts
     ? needed
     : [...new Set(needed.map(({ protocol }) => protocol))].map((protocol) => ({ protocol }));
-  return { ingress: [{ from: [{ securityGroup: { groupID: peer.groupId } }], ports }] };
+  const from = peer.groupIds.map((groupID) => ({ securityGroup: { groupID } }));
+  return { ingress: [{ from, ports }] };
 }
 
 /** An NLB without security groups cannot filter, so the targets do: by client, where they see it. */

@@ -1,0 +1,29 @@
+import { expect, it } from 'vitest';
+import { settings } from '../../../../lab/aws/balancers/samples.ts';
+import { planFirewall } from './firewall.ts';
+import { networkingFor } from './networking.ts';
+
+it.each([
+  [
+    ['sg-front', 'sg-old'],
+    ['sg-new', 'sg-old'],
+  ],
+  [['sg-front', 'sg-new'], ['sg-new']],
+  [['sg-front'], ['sg-new']],
+])('with %j attached, the targets admit %j', (SecurityGroups, admitted) => {
+  const from = (ids) => ids.map((groupID) => ({ securityGroup: { groupID } }));
+  const planning = {
+    stack: { family: 'service', id: 'shop/web' },
+    settings: { ...settings, backendGroup: { id: 'sg-new' } },
+    wanted: { held: 'none', tags: {}, listeners: [] },
+    live: {
+      balancer: { SecurityGroups, listeners: [] },
+      frontGroup: { id: 'sg-front', tags: {} },
+      bindings: [{ spec: { networking: { ingress: [{ from: from(['sg-old']) }] } } }],
+      remembered: [],
+    },
+  };
+  const group = { protocol: 'TCP', targetPort: 80, health: { port: 'traffic-port' } };
+  const { ingress } = networkingFor(group, planFirewall(planning).peer, planning);
+  expect(ingress).toMatchObject([{ from: from(admitted) }]);
+});
