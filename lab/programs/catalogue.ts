@@ -1,7 +1,7 @@
 export interface ProgramSource {
   readonly debian?: string;
   readonly conda?: string;
-  readonly release?: 'kubernetes' | 'etcd';
+  readonly release?: 'kubernetes' | 'etcd' | 'helm';
 }
 
 const kubernetes = (part: string): ProgramSource => ({
@@ -23,7 +23,7 @@ export const programs = {
   'kube-controller-manager': kubernetes('server'),
   'kube-proxy': kubernetes('node'),
   kubectl: kubernetes('client'),
-  helm: { conda: 'kubernetes-helm' },
+  helm: { conda: 'kubernetes-helm', release: 'helm' },
   moto_server: { conda: 'moto=5.1' },
   traefik: { conda: 'traefik=3' },
 } satisfies Record<string, ProgramSource>;

@@ -9,20 +9,28 @@ import { providePrograms } from './provide.ts';
 
 const sha256 = (content) => createHash('sha256').update(content).digest('hex');
 const program = (name) => `#!/bin/sh\necho ${name} runs\n`;
-const etcd = `etcd-v3.6.5-linux-${process.arch === 'arm64' ? 'arm64' : 'amd64'}`;
+const platform = `linux-${process.arch === 'arm64' ? 'arm64' : 'amd64'}`;
+const etcd = `etcd-v3.6.5-${platform}`;
+const helm = `helm-v4.2.0-${platform}.tar.gz`;
 
 let directory, server, files, requests, provide;
 
 beforeEach(async () => {
   directory = mkdtempSync(path.join(tmpdir(), 'programs-'));
-  mkdirSync(path.join(directory, etcd));
-  writeFileSync(path.join(directory, etcd, 'etcd'), program('etcd'), { mode: 0o755 });
-  await run(['tar', '-czf', 'etcd.tgz', etcd], { cwd: directory });
-  const archive = readFileSync(path.join(directory, 'etcd.tgz'));
+  const pack = async (folder, name) => {
+    mkdirSync(path.join(directory, folder));
+    writeFileSync(path.join(directory, folder, name), program(name), { mode: 0o755 });
+    await run(['tar', '-czf', 'packed.tgz', folder], { cwd: directory });
+    return readFileSync(path.join(directory, 'packed.tgz'));
+  };
+  const archive = await pack(etcd, 'etcd');
+  const helmArchive = await pack(platform, 'helm');
   files = {
     kubectl: program('kubectl'),
     'kubectl.sha256': sha256(program('kubectl')),
     [`${etcd}.tar.gz`]: archive,
+    [helm]: helmArchive,
+    [`${helm}.sha256sum`]: `${sha256(helmArchive)}  ${helm}\n`,
     SHA256SUMS: `${sha256('')}  other.zip\n${sha256(archive)}  ${etcd}.tar.gz\n`,
   };
   requests = 0;
@@ -40,7 +48,7 @@ beforeEach(async () => {
       directory,
       searchPath,
       report() {},
-      sites: { kubernetes: site, etcd: site },
+      sites: { kubernetes: site, etcd: site, helm: site },
     });
 });
 
@@ -50,12 +58,12 @@ afterEach(() => {
 });
 
 it('downloads the official releases once when there is no conda tool', async () => {
-  const PATH = await provide('kubectl', 'etcd');
-  expect(await run(['/bin/sh', '-c', 'kubectl; etcd'], { env: { PATH } })).toBe(
-    'kubectl runs\netcd runs\n',
+  const PATH = await provide('kubectl', 'etcd', 'helm');
+  expect(await run(['/bin/sh', '-c', 'kubectl; etcd; helm'], { env: { PATH } })).toBe(
+    'kubectl runs\netcd runs\nhelm runs\n',
   );
   requests = 0;
-  await provide('kubectl', 'etcd');
+  await provide('kubectl', 'etcd', 'helm');
   expect(requests).toBe(0);
 });
 
@@ -69,7 +77,7 @@ it.each([
 });
 
 it('says in one message what to install', async () => {
-  await expect(provide('bird', 'birdc', 'nft', 'helm')).rejects.toThrow(
-    /needs bird, birdc, nft, helm on PATH\.\n.*: bird2 nftables\n.*micromamba.*kubernetes-helm$/,
+  await expect(provide('bird', 'birdc', 'nft', 'traefik')).rejects.toThrow(
+    /needs bird, birdc, nft, traefik on PATH\.\n.*: bird2 nftables\n.*micromamba.*traefik=3$/,
   );
 });

@@ -5,7 +5,7 @@ import { messageOf } from '../../src/kube/errors.ts';
 import { run } from '../process.ts';
 import { programs, type ProgramName, type ProgramSource } from './catalogue.ts';
 import { unpackDebianPackages } from './debian.ts';
-import { downloadEtcd, downloadKubernetes, officialSites, type ReleaseSites } from './releases.ts';
+import { downloaders, officialSites, type ReleaseSites } from './releases.ts';
 
 export interface ProvideOptions {
   readonly directory: string;
@@ -66,10 +66,9 @@ export async function providePrograms(
   }
 
   for (const name of conda ? [] : missing('release')) {
+    const { release = 'kubernetes' } = sourceOf(name);
     await attempt(`Downloading the official release of ${name}`, () =>
-      sourceOf(name).release === 'etcd'
-        ? downloadEtcd(sites.etcd, name, bin)
-        : downloadKubernetes(sites.kubernetes, name, bin),
+      downloaders[release](sites[release], name, bin),
     );
   }
 
