@@ -34,6 +34,8 @@ export function describeLimits(cluster: () => LabCluster) {
     await serveAdmission({
       address: `127.0.0.1:${port}`,
       certDir,
+      certFile: 'tls.crt',
+      keyFile: 'tls.key',
       handlers: { '/': async () => ({ allowed: true }) },
       clock: systemClock,
       log: createLogger('silent'),

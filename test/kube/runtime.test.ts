@@ -100,9 +100,9 @@ describe('a cache', () => {
   });
 
   it('gets bookmarks, so that a quiet watch does not fall behind', async () => {
-    const { metadata } = await put('bookmark-start');
-    await put('bookmark-unselected');
+    let attempt = 0;
     const firstEvent = async () => {
+      const { metadata } = await put(`bookmark-start-${++attempt}`);
       const events = await cluster.api.watch(configMaps, {
         labelSelector: 'topic=nothing',
         resourceVersion: metadata.resourceVersion,
@@ -110,11 +110,13 @@ describe('a cache', () => {
         timeoutSeconds: 4,
         signal: new AbortController().signal,
       });
+      // Only a change that comes after the watch began makes the server send one.
+      await put(`bookmark-unselected-${attempt}`);
       for await (const { type, object } of events) {
         return [type, Number(object.metadata.resourceVersion) > Number(metadata.resourceVersion)];
       }
     };
-    await expect.poll(firstEvent, { timeout: 100_000 }).toEqual(['BOOKMARK', true]);
+    await expect.poll(firstEvent, { timeout: 60_000 }).toEqual(['BOOKMARK', true]);
   });
 
   it('keeps its objects while the server is away, and lists again when its version is gone', async () => {
