@@ -1,4 +1,5 @@
 // One Service at a time through the whole data centre: firewall, BGP, kube-proxy and a pod.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { startCluster } from '../lab/cluster/cluster.ts';
 import { startController } from '../lab/cluster/fairlead.ts';
 import { setPodReady } from '../lab/cluster/kubelet.ts';
@@ -15,6 +16,8 @@ import { sample } from './timing.ts';
 import { watchAddresses, watchRoutes, watchRules } from './watching.ts';
 
 const tryEveryMs = 5;
+/** For both kube-proxies and the firewall to remove the last sample's Service. */
+const cleanUpMs = 100;
 
 /** Tries overlap, because one that is dropped would otherwise hide the moment of opening. */
 async function firstReply(client: Endpoint, address: string, timeoutMs: number): Promise<number> {
@@ -58,6 +61,7 @@ export async function measurePublishing(
 
   const times = await sample(settings, async (index) => {
     const name = `web-${index}`;
+    await sleep(cleanUpMs);
     const started = performance.now();
     await services.create(name);
     const { at, value: address } = await addresses.take(name);

@@ -26,15 +26,6 @@ async function transact({ controlPlane }: LabCluster, success: object[]): Promis
   if (!response.ok) throw new Error(`etcd refused a transaction: ${reply}`);
 }
 
-async function whenCaughtUp(cluster: LabCluster, resources: Iterable<Resource>): Promise<void> {
-  await whenQuiet([cluster.controlPlane.apiServer], 60_000);
-  for (const resource of resources) {
-    await waitFor(`the API server's cache of ${resource.plural}`, () =>
-      cluster.api.pages(resource, { pageSize: 1 })[Symbol.asyncIterator]().next(),
-    );
-  }
-}
-
 /** A copy with a UID of its own, in which each string that is a key of `swaps` is replaced. */
 export function copyOf<T extends KubeObject>(model: T, swaps: Record<string, string>): T {
   const all = new Map(Object.entries({ [model.metadata.uid]: randomUUID(), ...swaps }));
@@ -45,31 +36,37 @@ export function copyOf<T extends KubeObject>(model: T, swaps: Record<string, str
   return JSON.parse(text) as T;
 }
 
-export async function plant(cluster: LabCluster, objects: Iterable<Stored>): Promise<void> {
-  const resources = new Set<Resource>();
+export interface Rewrite {
+  /** Every object of a kind whose `namespace/name` starts with the given text. */
+  readonly remove?: readonly (readonly [Resource, string])[];
+  readonly add: Iterable<Stored>;
+}
+
+/** The API server is stopped meanwhile: its own caches lose changes that share a revision. */
+export async function rewrite(cluster: LabCluster, { remove = [], add }: Rewrite): Promise<void> {
+  await cluster.stopApiServer();
+  const deletes = remove.map(([resource, start]) => {
+    const key = prefixOf(resource) + start;
+    return { requestDeleteRange: { key: base64(key), rangeEnd: base64(`${key}~`) } };
+  });
+  await transact(cluster, deletes);
+
+  const resources = new Set(remove.map(([resource]) => resource));
   const batches: object[][] = [];
-  for (const [resource, object] of objects) {
+  for (const [resource, object] of add) {
     resources.add(resource);
     if ((batches.at(-1)?.length ?? Infinity) >= objectsPerTransaction) batches.push([]);
     const key = base64(prefixOf(resource) + keyOf(object.metadata));
     batches.at(-1)?.push({ requestPut: { key, value: base64(JSON.stringify(object)) } });
   }
   await inParallel(batches, 2, (batch) => transact(cluster, batch));
-  await whenCaughtUp(cluster, resources);
-}
 
-/** Removes every object of these kinds whose `namespace/name` starts with the given text. */
-export async function uproot(
-  cluster: LabCluster,
-  ranges: readonly (readonly [Resource, string])[],
-): Promise<void> {
-  const deletes = ranges.map(([resource, start]) => {
-    const key = prefixOf(resource) + start;
-    return { requestDeleteRange: { key: base64(key), rangeEnd: base64(`${key}~`) } };
-  });
-  await transact(cluster, deletes);
-  await whenCaughtUp(
-    cluster,
-    ranges.map(([resource]) => resource),
-  );
+  await cluster.startApiServer();
+  // The cache of a custom resource is filled on first use.
+  for (const resource of resources) {
+    await waitFor(`the API server's cache of ${resource.plural}`, () =>
+      cluster.api.pages(resource, { pageSize: 1 })[Symbol.asyncIterator]().next(),
+    );
+  }
+  await whenQuiet([cluster.controlPlane.apiServer], 60_000);
 }

@@ -7,7 +7,7 @@ import { targetGroupBindings } from '../../src/aws/binding/resource.ts';
 import { endpointSlices, events, namespaces, pods, services } from '../../src/kube/builtin.ts';
 import { formatIpv4, parseIpv4 } from '../../src/net/ipv4.ts';
 import { endpointOf, sliceOf, type SliceEndpoint } from '../slices.ts';
-import { copyOf, plant, uproot, type Stored } from '../storage.ts';
+import { copyOf, rewrite, type Stored } from '../storage.ts';
 
 export const namespace = 'bench';
 export const podsPerBinding = 5;
@@ -47,7 +47,7 @@ export class Fleet {
       copy.metadata.labels = { app: nameOf(Math.floor(index / podsPerBinding)) };
       return [pods, copy];
     });
-    await plant(cluster, copies);
+    await rewrite(cluster, { add: copies });
 
     const ports = [{ name: 'http', port: 80, targetPort: 8080 }];
     const service = { metadata, spec: { clusterIP: 'None', selector: { app: 'model' }, ports } };
@@ -71,10 +71,10 @@ export class Fleet {
   async reset(): Promise<void> {
     const { cluster, aws } = this.site;
     const kinds = [targetGroupBindings, services, endpointSlices, events];
-    await uproot(cluster, [
+    const remove = [
       ...kinds.map((resource) => [resource, `${namespace}/`] as const),
-      [pods, `${namespace}/added-`],
-    ]);
+      [pods, `${namespace}/added-`] as const,
+    ];
     for (const { arn } of this.groups) aws.account.targetGroups.delete(arn);
     const round = this.#resets++;
     this.groups = numbers(this.size).map((index) =>
@@ -91,7 +91,7 @@ export class Fleet {
         ];
       }),
     );
-    await plant(cluster, copies);
+    await rewrite(cluster, { remove, add: copies });
   }
 
   /** Makes a pod for a binding. Its Service has it only after `publish`. */

@@ -12,7 +12,7 @@ import { publicAddresses } from '../../src/metal/ledger/schema.ts';
 import { statusAddress } from '../../src/metal/service/view.ts';
 import { formatIpv4, parseIpv4 } from '../../src/net/ipv4.ts';
 import { endpointOf, sliceOf, type SliceEndpoint } from '../slices.ts';
-import { copyOf, plant, uproot, type Stored } from '../storage.ts';
+import { copyOf, rewrite, type Stored } from '../storage.ts';
 import { namespace } from './contender.ts';
 
 const clusterIps: Resource = {
@@ -67,14 +67,14 @@ export class Population {
 
   /** Leaves exactly this many Services, copies of the model. No controller may be running. */
   async reset(size: number): Promise<void> {
-    await uproot(this.cluster, [
+    const remove = [
       [services, `${namespace}/`],
       [endpointSlices, `${namespace}/`],
       [events, `${namespace}/`],
       [publicAddresses, ''],
       [clusterIps, ''],
-    ]);
-    if (size > 0) await plant(this.cluster, this.#copies(size));
+    ] as const;
+    await rewrite(this.cluster, { remove, add: size > 0 ? this.#copies(size) : [] });
   }
 
   *#copies(size: number): Iterable<Stored> {
