@@ -1,9 +1,9 @@
 import type { Api } from './api.ts';
 import { events, type Event } from './builtin.ts';
-import { timestamp, type Clock } from './clock.ts';
+import { sleep, timestamp, type Clock } from './clock.ts';
 import { hasStatus, isNotFound, messageOf } from './errors.ts';
 import type { Logger } from './log.ts';
-import type { WorkQueue } from './queue.ts';
+import type { Priority, WorkQueue } from './queue.ts';
 import type { ObjectName, Resource } from './resource.ts';
 
 export type EventSubject = ObjectName & { readonly uid: string };
@@ -16,6 +16,7 @@ export interface Recorder {
 
 interface Series {
   readonly event: Pick<Event, 'involvedObject' | 'type' | 'reason' | 'message' | 'firstTimestamp'>;
+  readonly recordedAt: number;
   count: number;
   attempts: number;
   stored?: EventSubject & { count: number };
@@ -25,6 +26,8 @@ const maxSeries = 4096;
 const maxAttempts = 8;
 const maxMessageLength = 1024;
 const repeatDelayMs = 5000;
+const backlogPollMs = 100;
+const backlogPatienceMs = 20_000;
 
 /** Folds repeats of one event into a count, and writes behind the work that they describe. */
 export class EventRecorder implements Recorder {
@@ -37,11 +40,13 @@ export class EventRecorder implements Recorder {
       log: Logger;
       queue: WorkQueue;
       component: string;
+      /** Whether the work itself is waiting for the API. Good news can wait; warnings cannot. */
+      backlogged: () => boolean;
     },
   ) {}
 
   run(signal: AbortSignal): Promise<void> {
-    return this.options.queue.run(3, (key) => this.#write(key, signal), signal);
+    return this.options.queue.run(3, (key, priority) => this.#write(key, priority, signal), signal);
   }
 
   normal(resource: Resource, subject: EventSubject, reason: string, message: string): void {
@@ -71,7 +76,7 @@ export class EventRecorder implements Recorder {
     log[type === 'Normal' ? 'info' : 'warn']({ kind, namespace, name, reason }, message);
     const involvedObject = { apiVersion, kind, namespace, name, uid };
     const event = { involvedObject, type, reason, message, firstTimestamp: timestamp(clock) };
-    this.#series.set(key, { event, count: 1, attempts: 0 });
+    this.#series.set(key, { event, recordedAt: clock.elapsed(), count: 1, attempts: 0 });
     for (const oldest of this.#series.keys()) {
       if (this.#series.size <= maxSeries) break;
       this.#series.delete(oldest);
@@ -79,10 +84,14 @@ export class EventRecorder implements Recorder {
     queue.add(key, type === 'Warning' ? 'normal' : 'background');
   }
 
-  async #write(key: string, signal: AbortSignal): Promise<void> {
+  async #write(key: string, priority: Priority, signal: AbortSignal): Promise<void> {
     const series = this.#series.get(key);
     if (!series || series.stored?.count === series.count) return;
-    const { api, clock, log, component } = this.options;
+    const { api, clock, log, component, backlogged } = this.options;
+    const patientUntil = priority === 'background' ? series.recordedAt + backlogPatienceMs : 0;
+    while (backlogged() && clock.elapsed() < patientUntil && !signal.aborted) {
+      await sleep(clock, backlogPollMs, signal);
+    }
     const { count, stored, event } = series;
     const latest = { count, lastTimestamp: timestamp(clock) };
     const { namespace = 'default', name = '' } = event.involvedObject;

@@ -91,6 +91,12 @@ export class WorkQueue {
     return this.#waiting.size === 0 && this.#running.size === 0;
   }
 
+  /** Whether fresh changes wait for a worker. */
+  get backlogged(): boolean {
+    const working = this.#work?.signal.aborted === false;
+    return working && this.#lanes.urgent.size + this.#lanes.normal.size > 0;
+  }
+
   add(key: string, priority: Priority = 'normal'): void {
     const known = this.#waiting.get(key);
     if (known && !outranks(priority, known.priority)) return;

@@ -98,11 +98,17 @@ function openCluster(name: string, source: KubeconfigSource, options: RuntimeOpt
 export function createRuntime(options: RuntimeOptions): Runtime {
   const { clock, log, metrics, signal, namespace, component, assertLeading } = options;
   const cluster = openCluster('cluster', options.source, options);
-  const queue: Runtime['queue'] = (name, backoff) =>
-    new WorkQueue({ name, backoff, clock, log, metrics });
+  const workQueues = new Map<string, WorkQueue>();
+  const queue: Runtime['queue'] = (name, backoff) => {
+    const made = new WorkQueue({ name, backoff, clock, log, metrics });
+    workQueues.set(name, made);
+    return made;
+  };
+  const backoff = { firstMs: 500, maxMs: 30_000 };
   const events = new EventRecorder({
     api: cluster.api,
-    queue: queue('events', { firstMs: 500, maxMs: 30_000 }),
+    queue: new WorkQueue({ name: 'events', backoff, clock, log, metrics }),
+    backlogged: () => [...workQueues.values()].some((each) => each.backlogged),
     clock,
     log,
     component,

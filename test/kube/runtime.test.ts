@@ -196,6 +196,25 @@ describe('writes', () => {
       (await cluster.eventsOf('noisy')).map(({ reason, count }) => `${reason} ${count}`).sort();
     await expect.poll(counts).toEqual(['Noise 50', 'Other 1']);
   });
+
+  it('let waiting work go before good news, but not before a warning', async () => {
+    const { events, queue, signal } = startRuntime(cluster.kubeconfig);
+    const { metadata } = await put('busy');
+    let finish;
+    const finished = new Promise((resolve) => (finish = resolve));
+    const work = queue('work');
+    void work.run(1, () => finished, signal);
+    for (const key of ['running', 'waiting']) work.add(key);
+    const reasons = async () => (await cluster.eventsOf('busy')).map(({ reason }) => reason).sort();
+
+    events.normal(configMaps, metadata, 'Good', 'news');
+    events.warning(configMaps, metadata, 'Bad', 'news');
+    await expect.poll(reasons).toEqual(['Bad']);
+    events.warning(configMaps, metadata, 'Worse', 'news');
+    await expect.poll(reasons).toEqual(['Bad', 'Worse']);
+    finish();
+    await expect.poll(reasons).toEqual(['Bad', 'Good', 'Worse']);
+  });
 });
 
 describe('credentials', () => {

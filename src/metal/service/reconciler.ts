@@ -76,7 +76,9 @@ export class ServiceReconciler {
     if (assigns) this.#assigning++;
     try {
       await this.#needingLedger(seen, this.#claim(seen.service, plan));
-      return await this.#write(seen, plan);
+      // Last, so that the event does not compete with the writes that the user waits for.
+      const { service } = seen;
+      return await this.#write(seen, plan).finally(() => this.#recordClaim(service, plan));
     } finally {
       if (assigns) this.#assigning--;
     }
@@ -109,7 +111,7 @@ export class ServiceReconciler {
 
   async #claim(service: ServiceView, { address, claim }: AddressPlan): Promise<void> {
     if (!claim || !address) return;
-    const { books, events, signal, beforeGivingFrom } = this.parts;
+    const { books, signal, beforeGivingFrom } = this.parts;
     const { allocator, ledger } = books;
     const { namespace, name, uid } = service;
     const epoch = claim.reason === 'Adopted' ? undefined : ledger.epoch;
@@ -125,9 +127,13 @@ export class ServiceReconciler {
     } finally {
       allocator.putBack(address);
     }
+  }
+
+  #recordClaim(service: ServiceView, { address, claim }: AddressPlan): void {
+    if (!claim || !address) return;
     const from = claim.pool ? ` from pool ${claim.pool}` : '';
     const message = `got ${origins[claim.reason]}, ${address}${from}`;
-    events.normal(services, service, 'AddressAssigned', message);
+    this.parts.events.normal(services, service, 'AddressAssigned', message);
   }
 
   /** Tells a waiting Service that it is the ledger that failed. */
