@@ -1,5 +1,13 @@
 import { defineConfig } from 'vitest/config';
 
+const scenario = {
+  setupFiles: ['test/setup.ts'],
+  testTimeout: 120_000,
+  hookTimeout: 120_000,
+  expect: { poll: { timeout: 30_000, interval: 50 } },
+};
+const withoutPackets = ['test/{aws,aws-balancer,hetzner,kube}/**/*.test.ts'];
+
 export default defineConfig({
   test: {
     env: { AWS_EC2_METADATA_DISABLED: 'true' },
@@ -16,15 +24,24 @@ export default defineConfig({
       {
         extends: true,
         test: {
-          name: 'scenarios',
-          include: ['test/**/*.test.ts'],
-          setupFiles: ['test/setup.ts'],
-          // Each file has a lab of its own, and one lab fills two cores.
-          fileParallelism: false,
+          ...scenario,
+          name: 'scenarios-api',
+          include: withoutPackets,
+          // These mostly wait, so two labs fit on two cores.
+          maxWorkers: 2,
           sequence: { groupOrder: 1 },
-          testTimeout: 120_000,
-          hookTimeout: 120_000,
-          expect: { poll: { timeout: 30_000, interval: 50 } },
+        },
+      },
+      {
+        extends: true,
+        test: {
+          ...scenario,
+          name: 'scenarios-network',
+          include: ['test/**/*.test.ts'],
+          exclude: withoutPackets,
+          // A data centre fills two cores, and the sandbox has room for one.
+          fileParallelism: false,
+          sequence: { groupOrder: 2 },
         },
       },
     ],

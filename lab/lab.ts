@@ -4,8 +4,8 @@ import { Process } from './process.ts';
 import { assertInSandbox, scratchDirectory } from './sandbox.ts';
 
 const open = new Set<Lab>();
-// Below the ports that the kernel picks for outgoing connections and below node ports.
-let nextPort = 10_300 + (process.pid % 97) * 200;
+// Below node ports and the kernel's own choices, and apart for test files that run side by side.
+let nextPort = 10_300 + (Number(process.env.VITEST_POOL_ID ?? 0) % 4) * 4000;
 
 /** Owns the files and processes of one scenario, demo or benchmark. */
 export class Lab {

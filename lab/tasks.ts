@@ -37,7 +37,7 @@ function describeTask(name: string, args: string[]): Task {
     case 'test':
       return { needs: everything, command: [...vitest, ...args] };
     case 'scenarios':
-      return { needs: everything, command: [...vitest, '--project=scenarios', ...args] };
+      return { needs: everything, command: [...vitest, '--project=scenarios-*', ...args] };
     case 'bench':
       return { needs: dataCentre, command: [...script('bench/main.ts'), ...args] };
     case 'chaos':
