@@ -18,6 +18,11 @@ export function spread(times: readonly number[]): string {
   return `median ${at(0.5)}, p99 ${at(0.99)} (n=${times.length})`;
 }
 
+export function range(times: readonly number[]): string {
+  const [least, most] = [Math.min(...times), Math.max(...times)].map(duration);
+  return `median ${duration(percentile(times, 0.5))}, ${least} to ${most} (n=${times.length})`;
+}
+
 /** Prints each figure as it comes, and keeps it for the table. */
 export class Results {
   readonly #rows = new Map<string, Partial<Record<Column, string>>>();

@@ -19,6 +19,7 @@ export interface Settings {
   readonly services: number;
   readonly bindings: number;
   readonly pods: number;
+  readonly rounds: number;
   readonly samples: number;
   readonly sampleTime: number;
   readonly patience: number;

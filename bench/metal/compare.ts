@@ -5,7 +5,7 @@ import { Site } from '../../lab/network/site.ts';
 import { namespaces } from '../../src/kube/builtin.ts';
 import { crdsWith } from '../peers.ts';
 import { residentMemory } from '../processes.ts';
-import { count, type Results } from '../results.ts';
+import { count, range, type Results } from '../results.ts';
 import { groups, type Settings } from '../settings.ts';
 import { namespace, type Contender, type Running } from './contender.ts';
 import { prepareFairlead } from './fairlead.ts';
@@ -31,10 +31,14 @@ async function measureContender(
     if (!running?.process) return;
     results.add(`${count(size)} Services: ${part} memory`, column, residentMemory(running.process));
   };
-  const withServices = async (inPlace: number, use: (trial: Trial) => Promise<void>) => {
+  const withServices = async <T>(inPlace: number, use: (trial: Trial) => Promise<T>): Promise<T> => {
     await population.reset(inPlace);
     const trial = new Trial(site, population, contender, settings);
-    await use(trial).finally(() => trial.end());
+    return use(trial).finally(() => trial.end());
+  };
+  const burst = async (trial: Trial): Promise<number> => {
+    await trial.start();
+    return trial.burst();
   };
   const churn = (trial: Trial, inPlace: number): Promise<void> =>
     measure(`${count(inPlace)} Services: delete one, create one, to its address`, async () => {
@@ -42,12 +46,14 @@ async function measureContender(
       return trial.churn(inPlace);
     });
 
-  await withServices(0, async (trial) => {
-    await population.takeAsModel(await trial.start());
-    if (rows.has('burst')) {
-      await measure(`${count(settings.burst)} Services created at once`, () => trial.burst());
-    }
-  });
+  await withServices(0, async (trial) => population.takeAsModel(await trial.start()));
+  if (rows.has('burst')) {
+    await measure(`${count(settings.burst)} Services created at once`, async () => {
+      const times: number[] = [];
+      while (times.length < settings.rounds) times.push(await withServices(0, burst));
+      return range(times);
+    });
+  }
   if (rows.has('churn')) await withServices(smallSize, (trial) => churn(trial, smallSize));
   if (!groups.metal.some((row) => row !== 'burst' && rows.has(row))) return;
 

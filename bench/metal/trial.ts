@@ -13,7 +13,6 @@ import { namespace, type Contender, type Running } from './contender.ts';
 import { endpointsOnNode, plantedName, type Population } from './population.ts';
 
 const createsInFlight = 16;
-const restarts = 3;
 
 /** The measurements of one contender on the Services that are in place. Each gives its figure. */
 export class Trial {
@@ -45,7 +44,7 @@ export class Trial {
     return name;
   }
 
-  async burst(): Promise<string> {
+  async burst(): Promise<number> {
     const addresses = await this.#watchAddresses();
     const names = numbers(this.settings.burst).map((index) => `burst-${index}`);
     const started = performance.now();
@@ -53,7 +52,7 @@ export class Trial {
     const sightings = await Promise.all(names.map((name) => addresses.take(name)));
     const given = new Set(sightings.map(({ value }) => value));
     if (given.size < names.length) throw new Error('an address was given out twice');
-    return duration(Math.max(...sightings.map(({ at }) => at)) - started);
+    return Math.max(...sightings.map(({ at }) => at)) - started;
   }
 
   /** From starting the process, until a Service that came while it was down has its address. */
@@ -65,7 +64,7 @@ export class Trial {
       if (type === 'MODIFIED' && metadata.name.startsWith('waiting-')) ownWrites++;
     });
     const writesBefore = await this.#serviceWrites();
-    const times = await sample({ ...this.settings, samples: restarts }, async (index) => {
+    const times = await sample({ ...this.settings, samples: this.settings.rounds }, async (index) => {
       await this.controller?.stop();
       await this.population.create(`waiting-${index}`);
       const started = performance.now();

@@ -75,7 +75,11 @@ export class Credentials {
     if (this.#pool?.identity !== identity) {
       this.dropIdleConnections();
       // The library builds the right agent for proxies, but one that never reuses a connection.
-      const agent = Object.assign(options.agent as http.Agent, { keepAlive: true });
+      const agent = Object.assign(options.agent as http.Agent, {
+        keepAlive: true,
+        // By default each request builds a name from the certificates, which are fixed for a pool.
+        getName: () => server.host,
+      });
       this.#pool = { identity, agent };
     }
     const { headers, auth, servername } = options;
