@@ -125,6 +125,61 @@ it('lets one pod change overtake the sweep of 1,000 settled bindings under throt
   );
 });
 
+it('registers new pods before it has the list of all pods, and removes only after', async () => {
+  const app = await addApp(site, 'early');
+  const args = ['--watch-namespace=early'];
+  const [old, stays] = [await app.addPod('old'), await app.addPod('stays')];
+  await app.bind();
+  const first = await startController(...args);
+  await eventually(async () => expect((await app.binding()).status.healthyTargets).toBe(2));
+  await first.stop();
+  await removePod(site.cluster, app.pod('old'));
+  await app.addPod('starting', { ready: false });
+  const cameWhileDown = await app.addPod('gated', { gated: true });
+
+  // An account that may not list pods makes that list last as long as the test likes.
+  const metadata = { namespace: 'early', name: 'early' };
+  const apiVersion = 'rbac.authorization.k8s.io/v1';
+  const role = (...listed) => ({
+    apiVersion,
+    kind: 'ClusterRole',
+    metadata,
+    rules: [
+      { apiGroups: ['*'], resources: ['*'], verbs: ['get', 'watch', 'create', 'update', 'patch'] },
+      {
+        apiGroups: ['elbv2.k8s.aws', 'fairlead.dev', 'discovery.k8s.io'],
+        resources: ['*'],
+        verbs: ['list'],
+      },
+      {
+        apiGroups: [''],
+        resources: ['services', 'nodes', 'namespaces', 'configmaps', ...listed],
+        verbs: ['list'],
+      },
+    ],
+  });
+  await site.cluster.apply({ apiVersion: 'v1', kind: 'ServiceAccount', metadata }, role(), {
+    apiVersion,
+    kind: 'ClusterRoleBinding',
+    metadata,
+    roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name: 'early' },
+    subjects: [{ kind: 'ServiceAccount', ...metadata }],
+  });
+  const kubeconfig = await site.cluster.kubeconfigFor('early', 'early');
+  const second = await site.startController({ args, kubeconfig, wait: false });
+  undo.push(() => second.stop('SIGKILL'));
+  await targetsBecome(app, old, stays, cameWhileDown);
+  const cameWhileListing = await app.addPod('late');
+  await targetsBecome(app, old, stays, cameWhileDown, cameWhileListing);
+  expect(app.calls(/Deregister/)).toEqual([]);
+
+  await site.cluster.apply(role('pods'));
+  await targetsBecome(app, stays, cameWhileDown, cameWhileListing);
+  await eventually(async () => expect((await app.gate('gated')).status).toBe('True'));
+  const registered = app.calls(/^Register/).flatMap(({ input }) => input.Targets);
+  expect(registered).toHaveLength(4);
+});
+
 it('has listed in pages, and never asked for Secrets', () => {
   const requests = readFileSync(auditLog, 'utf8')
     .trim()

@@ -8,10 +8,13 @@ import type { RunningProvider } from '../../targets/provider.ts';
 import type { AwsApi } from '../api/client.ts';
 import { hasFallenBehind } from './backlog.ts';
 import { type Caches, openCaches } from './caches.ts';
+import { HeadStart } from './head-start.ts';
 import { Installation } from './installation.ts';
+import type { Networking } from './networking/networking.ts';
 import { OrphanGates, orphanSweepMs } from './orphan-gates.ts';
 import { assemble, type ReconcilerParts } from './parts.ts';
 import { BindingReconciler } from './reconciler.ts';
+import type { Binding } from './resource.ts';
 import { type BindingSettings, retryMs } from './settings.ts';
 import { wakeOnChanges } from './triggers.ts';
 import { bindingWebhooks } from './webhooks.ts';
@@ -32,7 +35,8 @@ async function reconcileBindings(
   installation: Installation,
 ): Promise<void> {
   const { caches, clock, log, settings, signal } = parts;
-  const reconciler = new BindingReconciler(parts);
+  const headStart = new HeadStart(parts);
+  let reconciler: Pick<BindingReconciler, 'reconcile'> = headStart;
   const queue = runtime.queue('aws-bindings', {
     firstMs: 20,
     maxMs: Math.min(settings.maxBackoffMs, retryMs(settings)),
@@ -63,9 +67,9 @@ async function reconcileBindings(
         clock.after(next.afterMs, () => queue.add(key, next.priority)),
       );
   };
-  const sweepSecurityGroups = async (): Promise<void> => {
+  const sweepSecurityGroups = async (networking: Networking): Promise<void> => {
     while (!signal.aborted) {
-      await reconciler.networking.sweep().catch((error: unknown) => {
+      await networking.sweep().catch((error: unknown) => {
         if (!signal.aborted)
           log.warn({ error: messageOf(error) }, 'cannot check the security groups');
       });
@@ -83,21 +87,27 @@ async function reconcileBindings(
     }
   };
 
+  const wakeFirst = (isBehind: (binding: Binding) => boolean): void => {
+    const behind = caches.bindings.values().filter(isBehind);
+    // Many of them are a sweep of their own, which goes first but must not hold up fresh changes.
+    const priority = behind.length < preloadFrom ? 'normal' : 'background';
+    for (const { metadata } of behind) queue.add(keyOf(metadata), priority);
+  };
+  const workInFull = async (): Promise<void> => {
+    const { networking } = (reconciler = new BindingReconciler(parts));
+    installation.onChange(wakeAll, signal);
+    caches.keptRules.onChange(() => networking.revisit(), signal);
+    wakeFirst((binding) => hasFallenBehind(binding, caches, settings.failOpen));
+    wakeAll();
+    await Promise.all([sweepSecurityGroups(networking), sweepGates()]);
+  };
+
   wakeOnChanges(caches, wake, signal);
-  installation.onChange(wakeAll, signal);
-  caches.keptRules.onChange(() => reconciler.networking.revisit(), signal);
   if (caches.bindings.size >= preloadFrom) parts.groups.preload(signal);
-  const behind = caches.bindings
-    .values()
-    .filter((binding) => hasFallenBehind(binding, caches, settings.failOpen));
-  // Many of them are a sweep of their own, which goes first but must not hold up fresh changes.
-  const priority = behind.length < preloadFrom ? 'normal' : 'background';
-  for (const { metadata } of behind) queue.add(keyOf(metadata), priority);
-  wakeAll();
+  if (!caches.pods.synced) wakeFirst((binding) => headStart.newPods(binding).length > 0);
   await Promise.all([
+    caches.pods.whenSynced(signal).then(workInFull, () => undefined),
     queue.run(workers, reconcile, signal, settings.sweepWorkers),
-    sweepSecurityGroups(),
-    sweepGates(),
   ]);
   for (const cancel of timers.values()) cancel();
 }
@@ -134,7 +144,9 @@ export function startBindings(
       return kinds.length > 0 ? `aws: waiting for the list of ${kinds.join(', ')}` : undefined;
     },
     async lead(signal) {
-      await whenSynced(signal);
+      for (const source of sources.values()) {
+        if (source !== caches.pods) await source.whenSynced(signal);
+      }
       const keepsCounts = (): boolean => installation.keepsCounts;
       await reconcileBindings(
         runtime,

@@ -57,6 +57,7 @@ export function wakeOnChanges(caches: Caches, wake: WakeBinding, signal: AbortSi
 
   // A pod says that it is ready, or terminating, before its slice does.
   pods.onChange(({ before, after }) => {
+    if (!pods.synced) return;
     const leaving = !after || after.terminating;
     const pod = after ?? before;
     for (const address of pod ? addressesOf(pod) : []) {
