@@ -94,9 +94,7 @@ it("BIRD has exactly the routes, each with its pool's attributes", async () => {
     pool,
     fc.uniqueArray(publicAddress, { minLength: 1 }),
     async (spec, routes) => {
-      await bird.configure(
-        renderConfig({ ...emptyConfig, advertisements: [spec], routes: new Set(routes) }),
-      );
+      await bird.configure(renderConfig({ ...emptyConfig, advertisements: [spec], routes }));
       const [first, last] = spec.addresses[0].split('-').map(parseIpv4);
       const attributes = [
         ...spec.communities.flatMap((each) => communities.get(each) ?? []),

@@ -9,7 +9,7 @@ export interface BirdConfig {
   /** Each peer's text, by the name of its BGPPeer. */
   readonly peers: ReadonlyMap<string, string>;
   readonly advertisements: readonly PoolAdvertisement['spec'][];
-  readonly routes: ReadonlySet<string>;
+  readonly routes: readonly string[];
 }
 
 /** Lets BIRD start before anything is known. With no peers, the router ID is never seen. */
@@ -17,7 +17,7 @@ export const emptyConfig: BirdConfig = {
   routerId: '127.0.0.1',
   peers: new Map(),
   advertisements: [],
-  routes: new Set(),
+  routes: [],
 };
 
 const peerMark = '# BGPPeer ';
@@ -41,8 +41,9 @@ function renderAttributes({
 
 export function renderConfig({ routerId, peers, advertisements, routes }: BirdConfig): string {
   const blocks = [...peers].sort().map(([name, text]) => `${peerMark}${name}\n${text}`);
-  let statics = '';
-  for (const address of routes) statics += `  route ${address}/32 blackhole;\n`;
+  // One join, because a string for each of 10,000 routes keeps the garbage collector busy.
+  const [start, end] = ['  route ', '/32 blackhole;\n'];
+  const statics = routes.length > 0 ? start + routes.join(end + start) + end : '';
   return [
     `# Written by fairlead speaker, which overwrites any change.\nrouter id ${routerId};\nlog stderr { info, remote, warning, error, auth, fatal, bug };\n`,
     'protocol device {}\n',
@@ -63,7 +64,7 @@ export function parseConfig(text: string): BirdConfig {
     routerId: /^router id ([\d.]+);$/m.exec(text)?.[1] ?? emptyConfig.routerId,
     peers: new Map(Array.from(peers, ([, name = '', block = '']) => [name, block])),
     advertisements: [],
-    routes: new Set(Array.from(routes, ([, address = '']) => address)),
+    routes: Array.from(routes, ([, address = '']) => address),
   };
 }
 

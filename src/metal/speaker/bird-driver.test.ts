@@ -34,7 +34,7 @@ async function openDriver() {
 const config = (peers, ...routes) => ({
   ...emptyConfig,
   peers: new Map(Object.entries(peers)),
-  routes: new Set(routes),
+  routes,
 });
 
 it('leaves out a new peer that BIRD refuses, keeps the last good text of an old one, and goes on', async () => {

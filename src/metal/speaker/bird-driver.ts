@@ -54,10 +54,9 @@ export class BirdDriver {
   }
 
   async apply(wanted: WantedConfig): Promise<void> {
-    const routes = new Set(wanted.routes);
     const unusable = new Set<string>();
     for (;;) {
-      const config = { ...wanted, routes, peers: this.#choosePeers(wanted.peers, unusable) };
+      const config = { ...wanted, peers: this.#choosePeers(wanted.peers, unusable) };
       const text = renderConfig(config);
       if (text === this.#loadedText) return;
       this.#loadedText = undefined;

@@ -234,7 +234,7 @@ export class Speaker {
         routerId: ipv4Of(node) ?? applied.routerId,
         peers: node ? this.#wantedPeers(node) : new Map(unchanged),
         advertisements: this.#advertisements.values(),
-        routes: this.#announcer.routes,
+        routes: [...this.#announcer.routes],
       });
       this.#applyFault = undefined;
     } catch (error) {

@@ -1,7 +1,7 @@
 import type { Registry } from 'prom-client';
 import { gauge } from '../../kube/metrics.ts';
-import { formatIpv4Range } from '../../net/ipv4.ts';
-import { rangeSetOf } from '../ledger/pools.ts';
+import { formatIpv4Range, parseIpv4 } from '../../net/ipv4.ts';
+import { RangeSet } from '../../net/range-set.ts';
 import type { Fault, Findings } from '../report.ts';
 import type { Session } from './bird-driver.ts';
 import type { SpeakerReport } from './schema.ts';
@@ -9,7 +9,7 @@ import type { SpeakerReport } from './schema.ts';
 export interface SpeakerState {
   readonly sessions: readonly Session[];
   readonly peerErrors: ReadonlyMap<string, string>;
-  readonly routes: ReadonlySet<string>;
+  readonly routes: readonly string[];
   readonly birdFault: Fault | undefined;
 }
 
@@ -30,6 +30,7 @@ function faultOf({ birdFault, peerErrors, sessions }: SpeakerState): Fault | und
 
 export function speakerFindings(state: SpeakerState): Findings<SpeakerReport> {
   const { sessions, routes } = state;
+  const announced = RangeSet.ofAddresses(routes.flatMap((route) => parseIpv4(route) ?? []));
   return {
     fields: {
       established: `${sessions.filter(isUp).length}/${sessions.length}`,
@@ -39,8 +40,8 @@ export function speakerFindings(state: SpeakerState): Findings<SpeakerReport> {
         state: ['Established', 'NotConfigured', 'Unknown'].includes(state) ? state : 'Down',
         error,
       })),
-      routes: routes.size,
-      announced: rangeSetOf([...routes]).ranges.map(formatIpv4Range),
+      routes: routes.length,
+      announced: announced.ranges.map(formatIpv4Range),
     },
     fault: faultOf(state),
   };
