@@ -5,7 +5,7 @@ import type { Api } from '../../src/kube/api.ts';
 import { pods } from '../../src/kube/builtin.ts';
 import { crdsWith } from '../peers.ts';
 import { residentMemory } from '../processes.ts';
-import { count, duration, type Results } from '../results.ts';
+import { count, duration, range, type Results } from '../results.ts';
 import type { Column, Settings } from '../settings.ts';
 import { Fleet } from './fleet.ts';
 import { startOriginal } from './original.ts';
@@ -20,7 +20,7 @@ const budget = ['^Describe=50:200', '^(Register|Deregister)Targets=50:200']
 const args = [`--aws-api-throttle=${budget}`];
 const restartWork = 'restart, to registering a pod that came while down';
 
-/** A controller that starts can do nothing before it has this list. */
+/** A controller that starts can remove nothing before it has this list. */
 async function listPods(api: Api): Promise<string> {
   const started = performance.now();
   let listed = 0;
@@ -65,9 +65,13 @@ export async function compareBindings(
     results.add(work(`memory among ${count(settings.pods)} pods`), column, memory);
     if (rows.has('pod-change')) {
       await measure('a pod comes, to registering it', () => trial.podChanges());
-      const { whileDown, onceUp } = await trial.restart();
-      await measure(restartWork, whileDown);
-      await measure('a pod comes just after a restart, to registering it', onceUp);
+      await measure(restartWork, async () => {
+        const times = [];
+        while (times.length < settings.rounds) times.push(await trial.restart());
+        const onceUp = range(times.map((each) => each.onceUp));
+        results.add(work('a pod comes just after a restart, to registering it'), column, onceUp);
+        return range(times.map((each) => each.whileDown));
+      });
     }
     await trial.end();
   }

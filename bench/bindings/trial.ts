@@ -83,7 +83,7 @@ export class Trial {
   }
 
   /** One pod comes while the controller is down, and another as soon as it says that it is ready. */
-  async restart(): Promise<{ whileDown: () => Promise<string>; onceUp: () => Promise<string> }> {
+  async restart(): Promise<{ whileDown: number; onceUp: number }> {
     const { fleet } = this;
     // In the middle, so that no order of sweeping is favoured.
     const middle = Math.floor(fleet.groups.length / 2);
@@ -97,9 +97,10 @@ export class Trial {
     await this.controller.whenReady();
     const changed = performance.now();
     await fleet.publish(other, [late]);
-    const since = (from: number, pod: SliceEndpoint) => async () =>
-      duration((await this.#registered.take(addressOf(pod))).at - from);
-    return { whileDown: since(started, early), onceUp: since(changed, late) };
+    const whileDown = (await this.#registered.take(addressOf(early))).at - started;
+    const onceUp = (await this.#registered.take(addressOf(late))).at - changed;
+    await this.#whenQuiet();
+    return { whileDown, onceUp };
   }
 
   /** Ten Services roll out at once. From a target's turning healthy, until its pod's gate is True. */

@@ -31,7 +31,10 @@ async function measureContender(
     if (!running?.process) return;
     results.add(`${count(size)} Services: ${part} memory`, column, residentMemory(running.process));
   };
-  const withServices = async <T>(inPlace: number, use: (trial: Trial) => Promise<T>): Promise<T> => {
+  const withServices = async <T>(
+    inPlace: number,
+    use: (trial: Trial) => Promise<T>,
+  ): Promise<T> => {
     await population.reset(inPlace);
     const trial = new Trial(site, population, contender, settings);
     return use(trial).finally(() => trial.end());

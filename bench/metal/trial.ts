@@ -64,15 +64,18 @@ export class Trial {
       if (type === 'MODIFIED' && metadata.name.startsWith('waiting-')) ownWrites++;
     });
     const writesBefore = await this.#serviceWrites();
-    const times = await sample({ ...this.settings, samples: this.settings.rounds }, async (index) => {
-      await this.controller?.stop();
-      await this.population.create(`waiting-${index}`);
-      const started = performance.now();
-      this.controller = await this.contender.startController();
-      const { at } = await addresses.take(`waiting-${index}`);
-      await this.#whenQuiet();
-      return at - started;
-    });
+    const times = await sample(
+      { ...this.settings, samples: this.settings.rounds },
+      async (index) => {
+        await this.controller?.stop();
+        await this.population.create(`waiting-${index}`);
+        const started = performance.now();
+        this.controller = await this.contender.startController();
+        const { at } = await addresses.take(`waiting-${index}`);
+        await this.#whenQuiet();
+        return at - started;
+      },
+    );
     const others = Math.ceil(
       ((await this.#serviceWrites()) - writesBefore - ownWrites) / times.length,
     );
