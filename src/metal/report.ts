@@ -35,6 +35,8 @@ export interface ReporterOptions<T extends Report> {
 const delayMs = 500;
 // A large report is written less often, so that reports stay a small share of the API's load.
 const pausePerWriteTime = 10;
+const bytesPerMs = 30;
+const longestDelayMs = 10_000;
 
 /** Publishes what one process has applied: one object and one Lease, however many Services. */
 export class Reporter<T extends Report> {
@@ -90,18 +92,15 @@ export class Reporter<T extends Report> {
       { ...ready, reason: 'Applied', message: '', ...fault },
       clock,
     );
-    const report: unknown = JSON.parse(
-      JSON.stringify({ ...fields, heartbeat: this.#lease, conditions }),
-    );
+    const text = JSON.stringify({ ...fields, heartbeat: this.#lease, conditions });
+    const report: unknown = JSON.parse(text);
     if (isDeepStrictEqual(report, current?.report)) return;
     const metadata = { ...current?.metadata, name, ownerReferences };
     const written = current
       ? await api.replace(resource, { ...current, metadata, report }, { signal })
       : await api.create(resource, { metadata, report } as unknown as Draft<T>, { signal });
-    this.#delayMs = Math.min(
-      10_000,
-      Math.max(delayMs, (clock.elapsed() - started) * pausePerWriteTime),
-    );
+    const pausesMs = [(clock.elapsed() - started) * pausePerWriteTime, text.length / bytesPerMs];
+    this.#delayMs = Math.min(longestDelayMs, Math.max(delayMs, ...pausesMs));
     if (fault && fault.message !== current?.report.conditions[0]?.message) {
       events.warning(resource, written.metadata, fault.reason, fault.message);
     }
