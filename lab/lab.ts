@@ -4,8 +4,9 @@ import { Process } from './process.ts';
 import { assertInSandbox, scratchDirectory } from './sandbox.ts';
 
 const open = new Set<Lab>();
-// Below node ports and the kernel's own choices, and apart for test files that run side by side.
-let nextPort = 10_300 + (Number(process.env.VITEST_POOL_ID ?? 0) % 4) * 4000;
+// Below node ports, and below the ports that the kernel picks for outgoing connections.
+const ports = { first: 10_300, last: 29_999 };
+let nextPort = ports.first;
 
 /** Owns the files and processes of one scenario, demo or benchmark. */
 export class Lab {
@@ -21,7 +22,17 @@ export class Lab {
 
   /** A port that nothing else in the sandbox is given. */
   port(): number {
-    return nextPort++;
+    while (nextPort <= ports.last) {
+      const port = nextPort++;
+      try {
+        // Labs in other processes share the sandbox, and only one can make this file.
+        writeFileSync(`${scratchDirectory}/port-${port}`, '', { flag: 'wx' });
+        return port;
+      } catch (error) {
+        if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
+      }
+    }
+    throw new Error('the sandbox has no ports left');
   }
 
   /** A path in the lab's directory, whose folder exists. */
