@@ -70,6 +70,8 @@ export async function compareBindings(
         while (times.length < settings.rounds) times.push(await trial.restart());
         const onceUp = range(times.map((each) => each.onceUp));
         results.add(work('a pod comes just after a restart, to registering it'), column, onceUp);
+        const otherWrites = times.reduce((sum, each) => sum + each.otherWrites, 0);
+        results.add(work('other changes in AWS during those restarts'), column, count(otherWrites));
         return range(times.map((each) => each.whileDown));
       });
     }

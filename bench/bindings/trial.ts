@@ -83,8 +83,10 @@ export class Trial {
   }
 
   /** One pod comes while the controller is down, and another as soon as it says that it is ready. */
-  async restart(): Promise<{ whileDown: number; onceUp: number }> {
+  async restart(): Promise<{ whileDown: number; onceUp: number; otherWrites: number }> {
     const { fleet } = this;
+    const { cloud } = this.site.aws;
+    const callsBefore = cloud.calls.length;
     // In the middle, so that no order of sweeping is favoured.
     const middle = Math.floor(fleet.groups.length / 2);
     const other = Math.floor(middle / 2);
@@ -100,7 +102,11 @@ export class Trial {
     const whileDown = (await this.#registered.take(addressOf(early))).at - started;
     const onceUp = (await this.#registered.take(addressOf(late))).at - changed;
     await this.#whenQuiet();
-    return { whileDown, onceUp };
+    const changedGroups = [middle, other].map((binding) => fleet.groups[binding]?.arn);
+    const others = cloud
+      .writes(callsBefore)
+      .filter(({ input }) => !changedGroups.some((arn) => arn === input.TargetGroupArn));
+    return { whileDown, onceUp, otherWrites: others.length };
   }
 
   /** Ten Services roll out at once. From a target's turning healthy, until its pod's gate is True. */
