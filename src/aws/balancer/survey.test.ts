@@ -26,7 +26,7 @@ async function planFor(hostname, targetGroupARN, metadata = {}) {
   const surveyor = {
     aws: { send: async () => ({ Subnets: [subnet] }) },
     clock: systemClock,
-    inventory: { read: async () => entries },
+    inventory: { read: async () => ({ entries, fresh: true }) },
     settings,
     sources: {
       services: { store: { get: () => service } },

@@ -34,6 +34,8 @@ export interface Survey {
   plan: Plan;
 }
 
+const createsByName = /^Create(LoadBalancer|TargetGroup|SecurityGroup)$/;
+
 /** Reads one stack from Kubernetes and AWS, and plans it. The controller and the commands both use this. */
 export async function surveyStack(
   stack: Stack,
@@ -44,7 +46,7 @@ export async function surveyStack(
   const { aws, clock, inventory, sources, settings } = surveyor;
   const key = stackKey(stack);
   const reads = new Reads(aws, settings.vpcId, options);
-  const entries = await inventory.read(key);
+  const { entries, fresh } = await inventory.read(key);
   const arnsOf = (kind: string): string[] =>
     entries.filter((entry) => entry.stack === key && entry.kind === kind).map(({ arn }) => arn);
   const shared = settings.backendGroup === 'shared';
@@ -111,7 +113,13 @@ export async function surveyStack(
     remembered,
     now,
   };
-  return { desired, live, plan: planStack(desired, live, settings) };
+  const plan = planStack(desired, live, settings);
+  // Only a fresh listing shows that a name is free, and AWS answers a create with its namesake.
+  if (!fresh && plan.changes.some(({ call }) => createsByName.test(call))) {
+    inventory.outdate(key);
+    return surveyStack(stack, surveyor, remembered, options);
+  }
+  return { desired, live, plan };
 }
 
 /** Both signs are needed: an address may be left from another controller, and anyone can label a binding. */

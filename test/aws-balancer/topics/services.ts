@@ -192,13 +192,14 @@ export function serviceScenarios(world) {
 
   it("creates nothing for a subnet that is missing or a name that is another's, and says why", async () => {
     const team = await world.team('refused');
+    const web = await addNlbService(team, { subnets: 'nowhere' });
+    await warns(team, 'web', /SubnetsNotFound: .* Name tag nowhere/);
+    // After the controller has listed the balancers.
     const foreign = createLoadBalancer(world.balancers, {
       Name: 'taken',
       Type: 'network',
       Subnets: world.subnets.private,
     });
-    const web = await addNlbService(team, { subnets: 'nowhere' });
-    await warns(team, 'web', /SubnetsNotFound: .* Name tag nowhere/);
     await team.annotate('Service', 'web', nlb({ subnets: null, name: 'taken' }));
     await warns(team, 'web', /NameInUse: A load balancer named taken/);
     expect([world.objectsOf(team), foreign.listeners]).toEqual([[], []]);

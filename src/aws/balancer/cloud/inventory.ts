@@ -70,7 +70,8 @@ export class Inventory {
     this.#outdated.set(stack, this.#listing?.number ?? 0);
   }
 
-  async read(stack: string): Promise<Entry[]> {
+  /** `fresh` says that the listing started after this call. */
+  async read(stack: string): Promise<{ entries: Entry[]; fresh: boolean }> {
     const { clock, maxAgeMs } = this.options;
     const listing = this.#listing;
     const usable =
@@ -78,7 +79,8 @@ export class Inventory {
       listing.number > (this.#outdated.get(stack) ?? 0) &&
       clock.elapsed() - listing.startedAt < maxAgeMs;
     this.#outdated.delete(stack);
-    return usable ? listing.entries : (this.#next ??= this.#listAfter(listing?.entries));
+    if (usable) return { entries: await listing.entries, fresh: false };
+    return { entries: await (this.#next ??= this.#listAfter(listing?.entries)), fresh: true };
   }
 
   async #listAfter(previous: Promise<unknown> | undefined): Promise<Entry[]> {
