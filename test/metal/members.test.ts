@@ -224,10 +224,17 @@ describe("with a member's own credentials and kubectl", () => {
 });
 
 describe('a forged status', () => {
+  /** A controller that came first would give the Service an address, and put the status right. */
+  async function forge(name, address, metadata = {}) {
+    east.controller.process.signal('SIGSTOP');
+    await east.services.create(name, {}, metadata);
+    await east.services.writeStatus(name, address);
+    east.controller.process.signal('SIGCONT');
+  }
+
   it("neither opens another cluster's address nor gets its route to the edge", async () => {
     await expectNoLoss(client, west.address, async () => {
-      await east.services.create('forged');
-      await east.services.writeStatus('forged', west.address);
+      await forge('forged', west.address);
       await expect.poll(() => refusals(east)).toEqual([`${west.address}=AnotherHolder`]);
       await expect
         .poll(() => east.site.router.bird.command('show route filtered'))
@@ -248,12 +255,7 @@ describe('a forged status', () => {
 
   it('does not open an address outside the pools, even with a record of its own', async () => {
     const outside = '198.18.0.1';
-    await east.services.create(
-      'squatter',
-      {},
-      { annotations: { 'fairlead.dev/address': outside } },
-    );
-    await east.services.writeStatus('squatter', outside);
+    await forge('squatter', outside, { annotations: { 'fairlead.dev/address': outside } });
     await expect.poll(() => refusals(east)).toEqual([`${outside}=OutsidePools`]);
     expect(await edge.learnedFrom(outside)).toEqual([]);
     await east.services.delete('squatter');
