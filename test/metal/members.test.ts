@@ -449,6 +449,9 @@ describe('removing a member', () => {
       '--cascade=foreground',
       '--wait=false',
     ]);
+    // The garbage collector does this too, unless it is quicker to let go of the owner.
+    const account = ['-n', 'fairlead-members', 'serviceaccount', 'controller-south'];
+    await ledger.kubectl(['delete', ...account, '--ignore-not-found']);
     await expect.poll(() => memberNamed('south')).toMatchObject({ state: 'AwaitingCutOff' });
     expect(await heldBy('south')).toEqual(held);
     await controller.stop();
