@@ -331,9 +331,9 @@ describe('a pool', () => {
     await expect
       .poll(() => poolStatus(cluster, 'huge'))
       .toMatchObject({ availableIPv4: 65536 * 254 - 2 });
-    expect(await cluster.kubectl(['get', 'addresspool', 'edge'])).toMatch(
-      /USED +RESERVED +FREE[^]* 1 +0 +0 +True/,
-    );
+    await expect
+      .poll(() => cluster.kubectl(['get', 'addresspool', 'edge']))
+      .toMatch(/USED +RESERVED +FREE[^]* 1 +0 +0 +True/);
   });
 });
 

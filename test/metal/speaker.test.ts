@@ -239,9 +239,9 @@ describe('BIRD', () => {
     await node2.bird.start();
     await announcedBy(meanwhile, 'node1', 'node2');
     await expect.poll(() => readiness('node2')).toMatchObject({ status: 'True' });
-    expect((await cluster.eventsOf('node2')).map(({ reason }) => reason)).toContain(
-      'BirdUnreachable',
-    );
+    await expect
+      .poll(async () => (await cluster.eventsOf('node2')).map(({ reason }) => reason))
+      .toContain('BirdUnreachable');
   });
 
   it('refusing its configuration is reported, and recovered from', async () => {

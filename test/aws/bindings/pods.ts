@@ -36,7 +36,7 @@ export function podScenarios(world) {
     });
     await afterMoreReads(app);
     expect(app.calls(/Deregister/)).toHaveLength(1);
-    expect(await app.events()).toContain('SuccessfullyReconciled');
+    await eventually(async () => expect(await app.events()).toContain('SuccessfullyReconciled'));
   });
 
   it('resolves named ports for each pod, and lets the ARN win over the name', async () => {
@@ -83,7 +83,7 @@ export function podScenarios(world) {
     expect(app.group.targets()).toEqual([a]);
     await app.delete(services);
     await targetsBecome(app);
-    expect(await app.events()).toContain('BackendNotFound');
+    await eventually(async () => expect(await app.events()).toContain('BackendNotFound'));
   });
 
   it('keeps a pod that is no longer selected until its replacement is healthy', async () => {
